@@ -31,6 +31,12 @@ describe('starloom run', () => {
       true,
     ],
     ['TypeScript where Starloom is not installed', 'app.ts', TYPESCRIPT, false],
+    [
+      'TypeScript that is CommonJS',
+      'app.cts',
+      { 'app.cts': `${COMMONJS}\nexports.default = ${MAIN.replace('(rt,', '(rt: any,')}` },
+      true,
+    ],
     ['ESM', 'app.js', { 'app.js': ESM, 'package.json': '{"type":"module"}' }, true],
     ['ESM where Starloom is not installed', 'app.mjs', { 'app.mjs': ESM }, false],
     ['CommonJS', 'app.js', { 'app.js': `${COMMONJS}\nexports.default = ${MAIN}` }, true],
@@ -92,6 +98,13 @@ describe('starloom run', () => {
     ['import { launch } from "starloom"; await launch(import.meta.url);', /launch was called while/, 1],
   ])('%s', async (text, message, code) => {
     expect(await runProgram(text)).toMatchObject({ code, stderr: expect.stringMatching(message) });
+  });
+
+  test.each([
+    ['\nconst x: = 1;', /app\.ts:2: Unexpected "="/],
+    ['import "./absent";', /Cannot find module '.*absent'/],
+  ])('TypeScript that does not load: %j', async (text, message) => {
+    expect(await runProgram(text, [], 'app.ts')).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
   });
 
   test('a timer left behind does not keep the job', async () => {

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { UsageError } from '@starloom/diagnostics';
 import { LIBRARY_NAME, isTypeScript } from './specifiers';
+import { registerSyncHooks } from './sync-hooks';
 
 export interface LoaderOptions {
   /** The program is TypeScript, so even its JavaScript modules may import some. */
@@ -14,6 +15,9 @@ export interface LoaderOptions {
 /** Registered, so that it is seen by whichever copy of the library the module imports. */
 const LOADING = Symbol.for('starloom.loading');
 const thread = globalThis as { [LOADING]?: number };
+
+/** From there on it prints a warning. Its successor is missing from Node 20. */
+const REGISTER_IS_DEPRECATED = parseInt(process.versions.node) >= 26;
 
 let hooked = false;
 
@@ -42,7 +46,8 @@ export function refuseWhileLoading(call: string): void {
 function hook(options: LoaderOptions): void {
   hooked = true;
   process.setSourceMapsEnabled(true);
-  register(pathToFileURL(path.join(__dirname, 'hooks.js')), { data: options });
+  if (REGISTER_IS_DEPRECATED) registerSyncHooks(options);
+  else register(pathToFileURL(path.join(__dirname, 'hooks.js')), { data: options });
   if (options.lendsLibrary) lendToRequire();
 }
 
