@@ -35,7 +35,13 @@ describe.each(oneOfEachTransport(1))('on %s', (_, start) => {
   });
 });
 
-test('so are those of a communicator that is freed', async () => {
+test('a wait for AbortSignal.timeout is no deadlock, and hides none that follows', async () => {
+  await expect(launch(PROGRAM, { ranks: 2, args: ['timeOut'] })).rejects.toThrow(
+    'rank 1 waits for a message with tag 5 from rank 0',
+  );
+});
+
+test('the messages that were never received are listed when their communicator is freed', async () => {
   await expect(launch(PROGRAM, { processes: 3, args: ['unreceived', 'freed'] })).rejects.toThrow('tag 4 from rank 1');
 });
 

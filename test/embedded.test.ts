@@ -219,12 +219,18 @@ describe('failures', () => {
     expect(array[0]).toBe(1);
   });
 
-  test("an error that a kernel leaves behind is reported, and is not the next task's", async () => {
+  test.each(['leaveRejection', 'leaveRejectionLater'])('%s fails no task, but is reported', async (name) => {
     const other = await createRuntime({ workers: 1 });
     const heard = new Promise((resolve) => other.once('taskError', resolve));
-    await other.submit(k.leaveRejection);
+    await other.submit(k[name]);
+    await expect(other.close()).rejects.toThrow(/left running .* stray/);
+    expect(await heard).toMatchObject({ cause: { message: 'stray' } });
+  });
+
+  test("an error that a kernel leaves behind is not the next task's", async () => {
+    const other = await createRuntime({ workers: 1 });
+    other.submit(k.leaveRejection);
     expect(await other.submit(k.incrementLater, other.vector(1), 5)).toBe(1);
-    await heard;
     await expect(other.close()).rejects.toThrow(/left running .* stray/);
   });
 

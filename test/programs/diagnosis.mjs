@@ -1,6 +1,7 @@
 // Programs that go wrong, or only seem to.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -64,6 +65,12 @@ const programs = {
     if (rt.rank === 0) await readFile(pipe);
     await rt.comm.barrier();
     return 'done';
+  },
+
+  async timeOut(rt) {
+    if (rt.rank === 1) await once(AbortSignal.timeout(800), 'abort');
+    await rt.comm.barrier();
+    if (rt.rank === 1) await rt.comm.recv(new Uint8Array(1), 0, { tag: 5 });
   },
 
   /** Neither end is rank 0, through which the last barrier goes. */

@@ -61,6 +61,7 @@ exports.incrementOr = codelet(__filename, ['rw'], (x, action) => {
 
 exports.exitLater = codelet(__filename, ['rw'], () => delay(1).then(() => process.exit(7)));
 exports.leaveRejection = codelet(__filename, [], () => void Promise.reject(new Error('stray')));
+exports.leaveRejectionLater = codelet(__filename, [], async () => void Promise.reject(await new Error('stray')));
 
 exports.exit = codelet(__filename, ['rw'], () => process.exit(7));
 

@@ -119,6 +119,9 @@ export class RankCore {
       await scheduler.stop();
       this.observers.events.emit('close');
     }
+    // What a worker has said of a stray error may be heard only as that worker ends.
+    const [late] = scheduler.failures.takeAccount().unobserved;
+    if (late) throw late.error;
   }
 
   private readonly findHandle: HandleFinder = (call, value) => {

@@ -7,6 +7,7 @@ import { codeletModules, findExported, type Definition } from '@starloom/schedul
 import { ThreadTransport, Topology, openTransport, type Transport } from '@starloom/transport';
 import { logLongWaits } from '../diagnosis/long-waits';
 import { Respondent } from '../diagnosis/respondent';
+import { watchTimeoutSignals } from '../diagnosis/timeouts';
 import type { FromRank, RankSetup, ToRank } from '../launching/protocol';
 import { loadModule } from '../loader/load-module';
 import { RankCore } from '../rank-core';
@@ -21,6 +22,7 @@ const LINGER_MS = 1000;
 const setup = workerData as RankSetup;
 const supervisor = parentPort!;
 const flushOutput = writeOutputDirectly();
+const expectsTimeout = watchTimeoutSignals();
 const exitThread = process.exit.bind(process);
 const { job } = setup;
 const topology = new Topology(job.placement);
@@ -75,7 +77,7 @@ function checkExported({ address }: Definition): void {
 
 /** Node emits 'beforeExit' whenever this rank is idle. The timer keeps it alive, and brings the event round again. */
 function reportIdle(): void {
-  respondent.reportIdle();
+  if (!expectsTimeout()) respondent.reportIdle();
   setTimeout(() => {}, IDLE_REPORT_MS);
 }
 

@@ -21,6 +21,7 @@ import {
 import { Slot, slotAddress } from '../shared/slot';
 import { Keep, type Dispatcher } from './dispatcher';
 import { Rewrite, callElaborately, isThenable } from './elaborate-call';
+import { PromiseWatch } from './promise-watch';
 import type { ViewCache } from './view-cache';
 
 /** Reading the clock costs as much as a small task, so quick kernels are timed once in about this many calls. */
@@ -45,6 +46,8 @@ export class Runner {
   suspended: Promise<void> | null = null;
   /** Whether a kernel is on the call stack. */
   calling = false;
+  /** Started only on workers, since the rank's own thread returns to its event loop. */
+  readonly promises = new PromiseWatch();
   private readonly args: unknown[] = [undefined];
   private readonly words: Int32Array;
   private readonly floats: Float64Array;
@@ -84,6 +87,7 @@ export class Runner {
     if (!this.gatherViews(record)) return this.skip(record);
     const timed = --this.untilTiming < 0 || !costsLessThan(words, codelet, Cost.AlwaysTimed);
     words[this.runningWord] = record;
+    this.promises.sawAny = false;
     let result: unknown;
     try {
       const count = elaborate ? 0 : this.gatherArguments(record, this.args, operandCountOf(words, record));
@@ -94,7 +98,7 @@ export class Runner {
     } catch (error) {
       return this.fail(record, error);
     }
-    return this.conclude(record, result, keep);
+    return this.conclude(record, this.promises.sawAny ? this.promises.afterTurn(result) : result, keep);
   }
 
   /** Puts the view of a slot at `args[index]`. False if the kernel would read what a failed task wrote. */

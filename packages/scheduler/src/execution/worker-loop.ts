@@ -58,6 +58,7 @@ class WorkerLoop implements Station {
     });
     this.probe = setup.probe ? new Probe(setup.probe, thread) : null;
     this.runner = new Runner(arena, thread, this.dispatcher, this.views, this, crew.checks);
+    this.runner.promises.start();
     this.isStandIn = crew.hasStandIn && thread === crew.workers;
   }
 
