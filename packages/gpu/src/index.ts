@@ -16,7 +16,7 @@ import { Signature } from './signature';
 import { Version } from './version';
 
 export type { DeviceInfo, Extent, GpuOptions, HandleType, Scalar, Shader, Workgroups } from './api';
-export { listDevices } from './library';
+export { listDevices } from './device-thread';
 
 type Module = { readonly url: string } | string;
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- no other type lets every kernel's parameters match

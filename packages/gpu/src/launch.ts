@@ -1,11 +1,10 @@
 import { UsageError } from '@starloom/diagnostics';
-import { Access, Failure, type Action, type Operation, type TaskNode } from '@starloom/scheduler';
+import { Access, Failure, SignalWatch, type Action, type Operation, type TaskNode } from '@starloom/scheduler';
 import type { Call } from './call';
 import type { Estimate } from './estimates';
 import type { Job, Pipeline } from './link';
 import type { Complaint } from './protocol';
 import type { Session } from './session';
-import { unwatch, watch } from './signals';
 import type { Twin } from './twins';
 
 /** A shader that does not compile is one fault, however many tasks it fails. */
@@ -16,12 +15,13 @@ const compileFailures = new WeakMap<Pipeline, Failure>();
  * a chain is dispatched in one batch. After that only the loss of the device can fail it, and that fails them too.
  */
 export class Launch implements Action, Job {
+  private static readonly abortable = new SignalWatch<Launch>((launch) => launch.abort());
   readonly priority: number;
   expectedMs = 0;
   private readonly pipeline: Pipeline;
   private operation!: Operation;
   /** With a signal, the user gets a task that can end before the node does. */
-  private early: { readonly task: TaskNode; readonly abort: () => void } | null = null;
+  private early: TaskNode | null = null;
 
   constructor(
     private readonly session: Session,
@@ -42,15 +42,16 @@ export class Launch implements Action, Job {
     const { scheduler } = this.session;
     const { signal } = this.call.variant;
     if (signal) {
-      this.early = { task: scheduler.open(), abort: () => this.settle(Failure.quiet(signal.reason)) };
-      watch(signal, this.early.abort);
+      this.early = scheduler.open();
+      if (signal.aborted) this.abort();
+      else Launch.abortable.add(signal, this);
     }
     const operation = scheduler.operateInPlace(
       this.twins.map(({ datum }) => datum),
       this.accesses,
       this,
     );
-    return this.early?.task ?? operation;
+    return this.early ?? operation;
   }
 
   describe(): string {
@@ -61,7 +62,7 @@ export class Launch implements Action, Job {
     this.operation = operation;
     this.session.link.whenReady(this.pipeline, () => {
       const failure = this.obstacle();
-      if (this.early) unwatch(this.call.variant.signal!, this.early.abort);
+      if (this.early) Launch.abortable.delete(this.call.variant.signal!, this);
       if (failure === null) return this.dispatch();
       if (this.trial) this.estimate.trials--;
       this.onEnd();
@@ -79,8 +80,12 @@ export class Launch implements Action, Job {
     this.session.port.conclude(this.operation, failure);
   }
 
+  private abort(): void {
+    this.settle(Failure.quiet(this.call.variant.signal!.reason));
+  }
+
   private settle(failure: Failure | null): void {
-    if (this.early && !this.early.task.done) this.session.scheduler.settle(this.early.task, failure);
+    if (this.early && !this.early.done) this.session.scheduler.settle(this.early, failure);
   }
 
   private account(startMs: number, endMs: number): void {

@@ -2,7 +2,8 @@ import { receiveMessageOnPort } from 'node:worker_threads';
 import { heapMemoryOf, type Region } from '@starloom/memory';
 import type { DevicePort } from '@starloom/scheduler';
 import type { DeviceInfo } from './api';
-import { DeviceThread, NO_PACKAGE } from './library';
+import { DeviceThread } from './device-thread';
+import { NO_PACKAGE } from './library';
 import {
   MAX_DISPATCHES,
   type Batch,

@@ -41,4 +41,5 @@ export { packArguments } from './submission/arguments';
 export type { Datum, PerThread, Subject } from './submission/data-table';
 export { Failure, type FailureLedger } from './submission/failures';
 export type { Link } from './submission/rank-engine';
+export { SignalWatch } from './submission/signal-watch';
 export type { Action, Operation, Task, TaskNode } from './submission/task';

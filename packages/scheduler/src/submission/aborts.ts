@@ -1,12 +1,13 @@
 import { Field, Flag } from '../shared/record';
 import { Failure } from './failures';
 import type { Graph } from './graph';
+import { SignalWatch } from './signal-watch';
 import { State } from './task';
 import type { Waiters } from './waiters';
 
-/** Aborts the tasks that have not started when their signal fires. A signal has one listener, while it has tasks. */
+/** Aborts the tasks that have not started when their signal fires. */
 export class Aborts {
-  private readonly bySignal = new Map<AbortSignal, { records: Set<number>; listener: () => void }>();
+  private readonly watched = new SignalWatch<number>((record) => this.abort(record));
   private readonly signals = new Map<number, AbortSignal>();
 
   constructor(
@@ -18,15 +19,8 @@ export class Aborts {
   /** The record is not yet published. */
   watch(record: number, signal: AbortSignal): void {
     this.signals.set(record, signal);
-    if (signal.aborted) return void (this.words[record + Field.Flags] |= Flag.Aborted);
-    let watch = this.bySignal.get(signal);
-    if (!watch) {
-      const records = new Set<number>();
-      watch = { records, listener: () => records.forEach((each) => this.abort(each)) };
-      this.bySignal.set(signal, watch);
-      signal.addEventListener('abort', watch.listener);
-    }
-    watch.records.add(record);
+    if (signal.aborted) this.words[record + Field.Flags] |= Flag.Aborted;
+    else this.watched.add(signal, record);
   }
 
   /** Rejects the task now. Its record stays in the graph, to pass the reason on to its dependants in their turn. */
@@ -44,9 +38,6 @@ export class Aborts {
     const signal = this.signals.size === 0 ? undefined : this.signals.get(record);
     if (!signal) return;
     this.signals.delete(record);
-    const watch = this.bySignal.get(signal);
-    if (!watch?.records.delete(record) || watch.records.size > 0) return;
-    signal.removeEventListener('abort', watch.listener);
-    this.bySignal.delete(signal);
+    this.watched.delete(signal, record);
   }
 }
