@@ -127,6 +127,7 @@ describe('heat', () => {
   test.each([
     ['-n 3 --size 2', 'A side of 2 cannot be cut for 3 × 1 ranks'],
     ['--size 8 --output gone/heat.png', 'gone/heat.png cannot be written'],
+    ['--size 8 --output node_modules', 'node_modules cannot be written (it is a folder)'],
   ])('refuses %s', async (args, message) => {
     expect((await example(`heat ${args}`)).stderr).toContain(message);
   });

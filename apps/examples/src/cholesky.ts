@@ -1,6 +1,6 @@
 // Factors a symmetric positive definite matrix, times that, and checks the factor.
-import { totalmem } from 'node:os';
 import { Command, Option } from 'commander';
+import prettyBytes from 'pretty-bytes';
 import {
   TiledMatrix,
   cholesky,
@@ -10,9 +10,9 @@ import {
   resolveKernels,
   type KernelsChoice,
   type KernelsName,
-  type SparseMatrix,
 } from '@starloom/linalg';
 import { TaskError, UsageError, codelet, type Matrix, type Runtime } from '@starloom/runtime';
+import { noise, norm, quickest, timeTasks, type Timing } from './dense.js';
 import { parseOptions, positiveInteger } from './support.js';
 
 /** A sound factorisation stays a thousand times below this. */
@@ -43,11 +43,7 @@ const command = new Command('starloom example cholesky')
   .option('--runs <R>', 'factor it this many times, and report the best (default: as fit in a second)', positiveInteger)
   .option('--json', 'print one JSON object');
 
-/** From -0.5 to 0.5, and the same for (i, j) as for (j, i). */
-function noise(i: number, j: number): number {
-  const mixed = Math.imul(Math.imul(Math.max(i, j) + 1, 0x9e3779b1) ^ (Math.min(i, j) + 1), 0x85ebca6b);
-  return Math.imul(mixed ^ (mixed >>> 15), 0xc2b2ae35) / 2 ** 32;
-}
+const symmetricNoise = (i: number, j: number): number => noise(Math.max(i, j), Math.min(i, j) + 1);
 
 export const generate = codelet(
   import.meta,
@@ -56,7 +52,7 @@ export const generate = codelet(
     for (let i = 0; i < tile.rows; i++) {
       for (let j = 0; j < tile.cols; j++) {
         tile.data[i * tile.stride + j] =
-          noise(firstRow + i, firstCol + j) + (firstRow + i === firstCol + j ? diagonal : 0);
+          symmetricNoise(firstRow + i, firstCol + j) + (firstRow + i === firstCol + j ? diagonal : 0);
       }
     }
   },
@@ -67,31 +63,9 @@ function generated(matrix: TiledMatrix, diagonal: number): TiledMatrix {
   return matrix;
 }
 
-async function readSource({ comm, dryRun }: Runtime, { size, matrix }: Options): Promise<SparseMatrix | undefined> {
-  const source = matrix === undefined ? undefined : await readMatrixMarket(matrix);
-  const n = source?.rows ?? size;
-  const here = Array.from({ length: comm.size }, (_, rank) => comm.processOf(rank)).filter(
-    (each) => each === comm.processOf(comm.rank),
-  );
-  const gigabytes = (n * n * (source?.symmetric === false ? 8 : 4) * here.length) / comm.size / 1e9;
-  if (n === 0) throw new UsageError(`${matrix} holds a matrix with no rows.`);
-  if (!dryRun && gigabytes > totalmem() / 1e9) {
-    throw new UsageError(`A dense matrix of order ${n} takes ${Math.ceil(gigabytes)} GB, more than this machine has.`);
-  }
-  return source;
-}
-
-async function norm(vector: TiledMatrix): Promise<number> {
-  return (await vector.read()).data.reduce((length, value) => Math.hypot(length, value), 0);
-}
-
-interface Run {
-  tasks: number;
-  seconds: number;
+interface Run extends Timing<'tasks' | 'bytesSent' | 'bytesSaved'> {
   residual: number;
   logDeterminant: number;
-  bytesSent: number;
-  bytesSaved: number;
 }
 
 async function factorAndCheck(a: TiledMatrix, kernels: KernelsName): Promise<Run> {
@@ -102,35 +76,23 @@ async function factorAndCheck(a: TiledMatrix, kernels: KernelsName): Promise<Run
   using z = new TiledMatrix(rt, n, 1, { tile, name: 'z' });
   multiply(a, x, y, { kernels });
   rt.flushCache();
-  await rt.wait();
-
-  const before = rt.stats();
-  const start = performance.now();
-  cholesky(a, { kernels });
-  await rt.wait();
-  const elapsed = (performance.now() - start) / 1000;
-  const after = rt.stats();
+  const timing = await timeTasks(rt, ['tasks', 'bytesSent', 'bytesSaved'], () => cholesky(a, { kernels }));
 
   // |A·x − L·(Lᵀ·x)| / |A·x| takes O(n²), where comparing A with L·Lᵀ would take as long as the factorisation.
-  const scale = await norm(y);
+  const scale = norm((await y.read()).data);
   multiply(a, x, z, { transposeA: true, kernels });
   multiply(a, z, y, { alpha: -1, beta: 1, kernels });
-  const residual = (await norm(y)) / scale;
+  const residual = norm((await y.read()).data) / scale;
   if (!(residual < MAX_RESIDUAL)) throw new Error(`The factor is wrong: its residual is ${residual}.`);
-  const sums = Float64Array.from([
-    rt.rank === 0 ? elapsed : 0,
-    ...(['tasks', 'bytesSent', 'bytesSaved'] as const).map((count) => after[count] - before[count]),
-  ]);
-  await rt.comm.allReduce(sums, 'sum');
-  const [seconds, tasks, bytesSent, bytesSaved] = sums;
-  return { tasks, seconds, residual, logDeterminant: await logDeterminant(a), bytesSent, bytesSaved };
+  return { ...timing, residual, logDeterminant: await logDeterminant(a) };
 }
 
 async function measure(rt: Runtime, options: Options): Promise<string | undefined> {
   const { tile } = options;
   const kernels = resolveKernels(options.kernels);
-  const source = await readSource(rt, options);
+  const source = options.matrix === undefined ? undefined : await readMatrixMarket(options.matrix);
   const size = source?.rows ?? options.size;
+  if (size === 0) throw new UsageError(`${options.matrix} holds a matrix with no rows.`);
   const fill = (): TiledMatrix =>
     source
       ? TiledMatrix.from(rt, source, { tile, name: 'A' })
@@ -143,12 +105,11 @@ async function measure(rt: Runtime, options: Options): Promise<string | undefine
     runs.push(await factorAndCheck(a, kernels));
     spent += runs.at(-1)!.seconds;
   }
-  const best = runs.reduce((one, other) => (other.seconds < one.seconds ? other : one));
+  const best = quickest(runs);
   const gflops = size ** 3 / 3 / best.seconds / 1e9;
   const firstSeconds = runs[0].seconds;
   const job = { size, tile, ranks: rt.size, workers: rt.workers, kernels };
   if (options.json) return JSON.stringify({ ...job, runs: runs.length, firstSeconds, gflops, ...best });
-  const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
   const others = runs.length > 1 ? ` (best of ${runs.length}; the first took ${firstSeconds.toFixed(3)} s)` : '';
   return `Cholesky factorisation of order ${size}, in tiles of ${tile}
   ranks × workers   ${rt.size} × ${rt.workers}
@@ -158,8 +119,8 @@ async function measure(rt: Runtime, options: Options): Promise<string | undefine
   rate              ${gflops.toPrecision(3)} GFLOP/s
   residual          ${best.residual.toExponential(1)} (passed)
   log-determinant   ${best.logDeterminant.toPrecision(13)}
-  bytes sent        ${megabytes(best.bytesSent)}
-  saved by cache    ${megabytes(best.bytesSaved)}`;
+  bytes sent        ${prettyBytes(best.bytesSent)}
+  saved by cache    ${prettyBytes(best.bytesSaved)}`;
 }
 
 export default async function main(rt: Runtime, args: string[]): Promise<void> {

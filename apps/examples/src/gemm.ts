@@ -1,9 +1,10 @@
 // Multiplies two single-precision matrices tile by tile, on the CPU, a GPU or both, and checks the product.
-import { totalmem } from 'node:os';
 import { Command, Option } from 'commander';
+import prettyBytes from 'pretty-bytes';
 import { configureGpu, gpuCodelet } from '@starloom/gpu';
 import { addProduct } from '@starloom/linalg';
 import { UsageError, codelet, type Handle, type In, type Matrix, type Runtime } from '@starloom/runtime';
+import { noise, norm, quickest, timeTasks, type Timing } from './dense.js';
 import { GRAIN, PRODUCT_WGSL, productWorkgroups } from './gemm-shader.js';
 import { parseOptions, positiveInteger } from './support.js';
 
@@ -37,12 +38,6 @@ export const multiplyTiles = gpuCodelet(import.meta, ['r', 'r', 'rw'], {
   workgroups: (_a, _b, c) => productWorkgroups(c),
   cpu: (a: In<Tile>, b: In<Tile>, c: Tile) => addProduct(a, b, c),
 });
-
-/** From -0.5 to 0.5. */
-function noise(seed: number, index: number): number {
-  const mixed = Math.imul(Math.imul(seed + 1, 0x9e3779b1) ^ index, 0x85ebca6b);
-  return Math.imul(mixed ^ (mixed >>> 15), 0xc2b2ae35) / 2 ** 32;
-}
 
 /** Zeros, but for noise in the first `rows` × `cols`. */
 export const generate = codelet(import.meta, ['w'], (tile: Tile, seed: number, rows: number, cols: number) => {
@@ -95,17 +90,11 @@ async function residualOf(rt: Runtime, [a, b, c]: Tiles[], sides: number[]): Pro
     ),
   );
   const [wanted, found] = await Promise.all([read(apply(a, apply(b, x))), read(apply(c, x))]);
-  const norm = (values: number[]): number => values.reduce((length, value) => Math.hypot(length, value), 0);
   return norm(found.map((value, i) => value - wanted[i])) / norm(wanted);
 }
 
-interface Run {
-  seconds: number;
-  tasks: number;
-  gpuTasks: number;
-  bytesUploaded: number;
-  bytesDownloaded: number;
-}
+const COUNTS = ['tasks', 'gpuTasks', 'bytesUploaded', 'bytesDownloaded'] as const;
+type Run = Timing<(typeof COUNTS)[number]>;
 
 /** Each tile of C is brought to the heap as soon as it is complete. */
 function submitProduct(rt: Runtime, [a, b, c]: Tiles[], { device }: Options): void {
@@ -119,46 +108,23 @@ function submitProduct(rt: Runtime, [a, b, c]: Tiles[], { device }: Options): vo
 }
 
 /** The time runs from A and B in the heap to C in the heap. */
-async function multiply(rt: Runtime, matrices: Tiles[], sides: number[], options: Options): Promise<Run> {
+function multiply(rt: Runtime, matrices: Tiles[], sides: number[], options: Options): Promise<Run> {
   const [, , c] = matrices;
   let seed = 0;
   for (const matrix of matrices)
     matrix.forEach((row, i) =>
       row.forEach((tile, j) => rt.submit(generate, tile, seed++, matrix === c ? 0 : sides[i], sides[j])),
     );
-  await rt.wait();
-
-  const before = rt.stats();
-  const start = performance.now();
-  submitProduct(rt, matrices, options);
-  await rt.wait();
-  const elapsed = (performance.now() - start) / 1000;
-  const after = rt.stats();
-  const counts = (['tasks', 'gpuTasks', 'bytesUploaded', 'bytesDownloaded'] as const).map(
-    (count) => after[count] - before[count],
-  );
-  const sums = Float64Array.of(rt.rank === 0 ? elapsed : 0, ...counts);
-  await rt.comm.allReduce(sums, 'sum');
-  const [seconds, tasks, gpuTasks, bytesUploaded, bytesDownloaded] = sums;
-  return { seconds, tasks, gpuTasks, bytesUploaded, bytesDownloaded };
-}
-
-function checkFeasible(rt: Runtime, { size, tile }: Options): void {
-  const tiles = Math.ceil(size / tile);
-  const gigabytes = (3 * 4 * (tiles * padded(Math.min(tile, size))) ** 2) / rt.size / 1e9;
-  if (tiles ** 3 > MAX_TASKS) throw new UsageError(`That would be more than ${MAX_TASKS} tasks. Give a larger --tile.`);
-  if (gigabytes > totalmem() / 1e9 && !rt.dryRun)
-    throw new UsageError(
-      `Three matrices of order ${size} take ${Math.ceil(gigabytes)} GB on each rank, more than this machine has.`,
-    );
+  return timeTasks(rt, COUNTS, () => submitProduct(rt, matrices, options));
 }
 
 export default async function main(rt: Runtime, args: string[]): Promise<void> {
   const options = parseOptions<Options>(rt, command, args);
   if (!options) return;
-  checkFeasible(rt, options);
   const { size, tile, device } = options;
-  const sides = Array.from({ length: Math.ceil(size / tile) }, (_, index) => Math.min(tile, size - index * tile));
+  const tiles = Math.ceil(size / tile);
+  if (tiles ** 3 > MAX_TASKS) throw new UsageError(`That would be more than ${MAX_TASKS} tasks. Give a larger --tile.`);
+  const sides = Array.from({ length: tiles }, (_, index) => Math.min(tile, size - index * tile));
   const matrices = ['A', 'B', 'C'].map((name) => tiled(rt, name, sides));
   configureGpu(rt, { adapter: options.adapter });
   // The times and the check need real values.
@@ -169,7 +135,7 @@ export default async function main(rt: Runtime, args: string[]): Promise<void> {
   if (!(residual < MAX_RESIDUAL)) throw new Error(`The product is wrong: its residual is ${residual}.`);
   if (rt.rank !== 0) return;
 
-  const best = runs.reduce((one, other) => (other.seconds < one.seconds ? other : one));
+  const best = quickest(runs);
   const gflops = (2 * size ** 3) / best.seconds / 1e9;
   const job = { size, tile, ranks: rt.size, workers: rt.workers, device, runs: runs.length };
   if (options.json)
@@ -180,5 +146,5 @@ export default async function main(rt: Runtime, args: string[]): Promise<void> {
   time              ${best.seconds.toFixed(3)} s (best of ${runs.length}; the first took ${runs[0].seconds.toFixed(3)} s)
   rate              ${gflops.toPrecision(3)} GFLOP/s
   residual          ${residual.toExponential(1)} (passed)
-  to and from GPUs  ${(best.bytesUploaded / 1e6).toFixed(1)} MB and ${(best.bytesDownloaded / 1e6).toFixed(1)} MB`);
+  to and from GPUs  ${prettyBytes(best.bytesUploaded)} and ${prettyBytes(best.bytesDownloaded)}`);
 }

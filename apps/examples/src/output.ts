@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, realpathSync } from 'node:fs';
+import { accessSync, constants, existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { UsageError } from '@starloom/runtime';
@@ -14,7 +14,9 @@ export function checkOutput(file: string, inputs: readonly (string | undefined)[
     throw new UsageError(`The output would overwrite ${file}, which is an input.`);
   }
   try {
-    accessSync(existsSync(file) ? file : path.dirname(file), constants.W_OK);
+    const found = statSync(file, { throwIfNoEntry: false });
+    if (found?.isDirectory() || file.endsWith(path.sep)) throw new Error('it is a folder');
+    accessSync(found ? file : path.dirname(file) + path.sep, constants.W_OK);
   } catch (error) {
     refuse(file, error as Error);
   }
