@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { createRuntime, launch } from 'starloom';
 import { TiledMatrix, cholesky, logDeterminant, multiply, solveTriangular } from 'starloom/linalg';
 import { KERNELS } from './support/blas';
-import { STACK_FRAME, programFile, project, starloom } from './support/processes';
+import { STACK_FRAME, node, programFile, project, starloom } from './support/processes';
 
 const transposed = (m) => m[0].map((_, j) => m.map((row) => row[j]));
 const times = (a, b) => a.map((row) => b[0].map((_, j) => row.reduce((sum, value, k) => sum + value * b[k][j], 0)));
@@ -125,7 +125,10 @@ for (const [kernels, describeKernels] of KERNELS) {
       ],
       ['%%MatrixMarket matrix array real general\n1 2\n1\n2\n', /not symmetric: "A" is 1 × 2/],
       [secondDifference(9, 'symmetric').slice(0, -7), /expected 17 entries, but found 16/],
-      ['%%MatrixMarket matrix coordinate real symmetric\n9000000 9000000 0\n', /more than this machine has/],
+      [
+        '%%MatrixMarket matrix coordinate real symmetric\n9000000 9000000 0\n',
+        /takes 162 TB on each rank, and there are/,
+      ],
     ])('the example refuses an unfit matrix: %#', async (text, reason) => {
       const { code, stdout, stderr } = await example([
         '-n',
@@ -173,7 +176,23 @@ test('wrong calls are refused with the reason', async () => {
   expect(() => solveTriangular(tiled(3, 3, { structure: 'symmetric' }), a)).toThrow(/Call cholesky/);
   expect(() => cholesky(a, { kernels: 'mkl' })).toThrow(/not 'mkl'/);
   expect(() => tiled(10_000, 10_000, { tile: 1 })).toThrow(/larger tiles/);
+  expect(() => multiply(a, a, tiled(3, 3), { beta: '0' })).toThrow(`"beta" must be a number, not '0'`);
+  expect(() => multiply(a, a, tiled(3, 3), { transposeA: 'N' })).toThrow('"transposeA" must be true or false');
+  expect(() => solveTriangular(a, tiled(3, 1), { transpose: 'N' })).toThrow('"transpose" must be true or false');
+  const gone = tiled(3, 3, { name: 'gone' });
+  gone.unregister();
+  gone[Symbol.dispose]();
+  expect(() => multiply(gone, a, tiled(3, 3))).toThrow('"gone" has been unregistered');
+  await expect(gone.read()).rejects.toThrow('"gone" has been unregistered');
   await expect(logDeterminant(a)).rejects.toThrow(/Call cholesky/);
   solveTriangular(a, tiled(3, 1));
   await expect(rt.close()).rejects.toThrow(/singular: diagonal entry 1 is 0/);
+});
+
+test("a matrix must fit in its container's memory", async () => {
+  const script = `
+    process.constrainedMemory = () => 5e8;
+    require('starloom').createRuntime().then((rt) => new (require('starloom/linalg').TiledMatrix)(rt, 1e4, 1e4));`;
+  const { stderr } = await node(['app.cjs'], { cwd: project({ 'app.cjs': script }) });
+  expect(stderr).toContain('takes 800 MB on each rank, and there are 500 MB of memory');
 });

@@ -1,5 +1,5 @@
-import { totalmem } from 'node:os';
 import { UsageError } from '@starloom/diagnostics';
+import { memoryLimitBytes } from '@starloom/memory';
 import {
   Access,
   DeviceCounts,
@@ -98,7 +98,7 @@ export class Gpu implements Device {
     const session = new Session(scheduler, port, link, counts);
     const courier = new Courier(session);
     // WebGPU does not say how much a device has. One that shares the machine's memory would never refuse.
-    const twins = new Twins(session, courier, options.memoryBytes ?? totalmem() / 2);
+    const twins = new Twins(session, courier, options.memoryBytes ?? memoryLimitBytes() / 2);
     link.onFull = (byteLength) => (twins.room.limit = Math.min(twins.room.limit, byteLength));
     port.wake();
     return (this.opened = { session, courier, twins });

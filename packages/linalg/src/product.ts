@@ -1,4 +1,4 @@
-import { UsageError, checkOptions } from '@starloom/diagnostics';
+import { UsageError, checkBoolean, checkOptions, show } from '@starloom/diagnostics';
 import type { Handle, Matrix } from '@starloom/runtime';
 import type { KernelsOptions } from './cholesky';
 import { Transpose, multiplyTiles, scaleTile, solveTile } from './codelets';
@@ -43,10 +43,18 @@ function checkResult(call: string, result: TiledMatrix, inputs: TiledMatrix[]): 
   }
 }
 
+function checkFactor(option: string, value: unknown): number {
+  if (typeof value === 'number') return value;
+  throw new UsageError(`"${option}" must be a number, not ${show(value)}.`);
+}
+
 /** Submits the tasks of C = alpha · A · B + beta · C. */
 export function multiply(a: TiledMatrix, b: TiledMatrix, c: TiledMatrix, options: MultiplyOptions = {}): void {
   checkOptions('multiply', options, ['alpha', 'beta', 'transposeA', 'transposeB', 'kernels']);
-  const { alpha = 1, beta = 0, transposeA = false, transposeB = false } = options;
+  const alpha = checkFactor('alpha', options.alpha ?? 1);
+  const beta = checkFactor('beta', options.beta ?? 0);
+  const transposeA = checkBoolean('transposeA', options.transposeA ?? false);
+  const transposeB = checkBoolean('transposeB', options.transposeB ?? false);
   const kernels = kernelsFor(options.kernels);
   checkResult('multiply', c, [a, b]);
   const [[m, depth], [bRows, n]] = [shapeOf(a, transposeA), shapeOf(b, transposeB)];
@@ -84,8 +92,9 @@ export function solveTriangular(l: TiledMatrix, b: TiledMatrix, options: SolveOp
     );
   }
   const { rt, tileRows: n } = b;
-  const transpose = options.transpose ? Transpose.A : Transpose.Neither;
-  const inTurn = (step: number): number => (options.transpose ? n - 1 - step : step);
+  const backwards = checkBoolean('transpose', options.transpose ?? false);
+  const transpose = backwards ? Transpose.A : Transpose.Neither;
+  const inTurn = (step: number): number => (backwards ? n - 1 - step : step);
   for (let step = 0; step < n; step++) {
     const k = inTurn(step);
     for (let j = 0; j < b.tileCols; j++) {

@@ -12,7 +12,7 @@ export function addProduct(a: In<Single>, b: In<Single>, c: Single, { kernels }:
     throw new UsageError(
       `A ${a.rows} × ${a.cols} matrix times a ${b.rows} × ${b.cols} one cannot be added to a ${c.rows} × ${c.cols} one.`,
     );
-  if ([a, b, c].some(({ data, rows, cols, stride }) => stride < cols || data.length < (rows - 1) * stride + cols))
-    throw new UsageError('A matrix given to addProduct has less data than its shape and stride need.');
+  if (![a, b, c].every(({ data, rows, cols, stride }) => stride >= cols && data.length >= (rows - 1) * stride + cols))
+    throw new UsageError('A matrix given to addProduct has no stride, or less data than its shape and stride need.');
   if (c.rows * c.cols * a.cols > 0) tileKernels(kernelsFor(kernels)).multiplySingle(a, b, c);
 }

@@ -1,5 +1,6 @@
-import { totalmem } from 'node:os';
+import prettyBytes from 'pretty-bytes';
 import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
+import { memoryLimitBytes } from '@starloom/memory';
 import type { Handle, Matrix, Runtime } from '@starloom/runtime';
 import { checkSymmetry } from './codelets';
 import type { SparseMatrix } from './matrix-market';
@@ -38,7 +39,8 @@ export class TiledMatrix {
   readonly tileCols: number;
   /** A factorisation changes it. */
   structure: Structure;
-  private readonly tiles: Handle<Matrix>[][];
+  /** Null once it is unregistered. */
+  private keptTiles: Handle<Matrix>[][] | null;
 
   /** All zeros. Every rank makes this call, and each later one on the matrix. */
   constructor(
@@ -56,7 +58,7 @@ export class TiledMatrix {
     this.tileCols = Math.ceil(checkInteger("A matrix's columns", cols, 0, MAX_SIDE) / tile);
     this.checkFeasible();
     const [gridRows, gridCols] = processGrid(rt.size);
-    this.tiles = Array.from({ length: this.tileRows }, (_, i) =>
+    this.keptTiles = Array.from({ length: this.tileRows }, (_, i) =>
       Array.from({ length: structure === 'general' ? this.tileCols : i + 1 }, (_, j) =>
         rt.matrix(Math.min(tile, rows - i * tile), Math.min(tile, cols - j * tile), {
           owner: (i % gridRows) * gridCols + (j % gridCols),
@@ -136,12 +138,17 @@ export class TiledMatrix {
   }
 
   unregister(): void {
-    this.forEachTile((tile) => this.rt.unregister(tile));
-    this.tiles.length = 0;
+    if (this.keptTiles) this.forEachTile((tile) => this.rt.unregister(tile));
+    this.keptTiles = null;
   }
 
   [Symbol.dispose](): void {
     this.unregister();
+  }
+
+  private get tiles(): Handle<Matrix>[][] {
+    if (this.keptTiles) return this.keptTiles;
+    throw new UsageError(`The matrix "${this.name}" has been unregistered.`);
   }
 
   private checkFeasible(): void {
@@ -152,10 +159,10 @@ export class TiledMatrix {
     if (structure !== 'general' && rows !== cols)
       throw new UsageError(`A ${structure} matrix cannot be ${rows} × ${cols}.`);
     const kept = structure === 'general' ? 1 : 0.5;
-    const gigabytes = (kept * rows * cols * 8) / this.rt.size / 1e9;
-    if (gigabytes > totalmem() / 1e9 && !this.rt.dryRun) {
+    const bytesPerRank = (kept * rows * cols * 8) / this.rt.size;
+    if (bytesPerRank > memoryLimitBytes() && !this.rt.dryRun) {
       throw new UsageError(
-        `A dense ${rows} × ${cols} matrix takes ${Math.ceil(gigabytes)} GB on each rank, and this machine has ${Math.floor(totalmem() / 1e9)} GB.`,
+        `A dense ${rows} × ${cols} matrix takes ${prettyBytes(bytesPerRank)} on each rank, and there are ${prettyBytes(memoryLimitBytes())} of memory.`,
       );
     }
     if (kept * this.tileRows * this.tileCols > MAX_TILES) {

@@ -1,10 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
+import type PrettyBytes from 'pretty-bytes';
 import { UsageError } from '@starloom/diagnostics';
 
 const MIB = 2 ** 20;
 /** Asking the system takes as long as touching a few pages, so a heap asks for at least this much at a time. */
 const STEP_MIB = 32;
+
+/** The machine's memory, or its container's if that is less. */
+export function memoryLimitBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
 
 /** What the process could still touch. Only Linux says how much of the machine's memory others have left. */
 function availableBytes(residentBytes: number): number {
@@ -18,8 +24,6 @@ function availableBytes(residentBytes: number): number {
     totalmem() + (swap || 0) - residentBytes,
   );
 }
-
-const inGib = (byteLength: number): string => `${(Math.max(byteLength, 0) / 2 ** 30).toFixed(2)} GiB`;
 
 export function outOfMemory(subject: object | undefined, byteLength: number, reason: string): UsageError {
   return new UsageError(
@@ -63,6 +67,7 @@ export class Headroom {
     const roomBytes = availableBytes(residentBytes) - untouchedBytes;
     if (missingMib * MIB <= roomBytes) return void (this.grantedMib += wantedMib);
     Atomics.sub(this.promised, 0, wantedMib);
-    return `this rank holds ${inGib(this.heldBytes)}, and ${inGib(roomBytes)} more is to be had`;
+    const prettyBytes = require('pretty-bytes') as typeof PrettyBytes;
+    return `this rank holds ${prettyBytes(this.heldBytes)}, and ${prettyBytes(Math.max(roomBytes, 0))} more is to be had`;
   }
 }

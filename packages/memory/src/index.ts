@@ -10,6 +10,7 @@ export {
   type TypedArrayConstructor,
 } from './element-types';
 export { Gate, sparingNativeCode, uninterrupted } from './gate';
+export { memoryLimitBytes } from './headroom';
 export { Heap, type SegmentListener } from './heap';
 export {
   Kind,

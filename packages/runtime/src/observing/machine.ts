@@ -1,6 +1,6 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { messageOf } from '@starloom/diagnostics';
-import { reserveSharedMemory } from '@starloom/memory';
+import { memoryLimitBytes, reserveSharedMemory } from '@starloom/memory';
 import { MpiLibrary } from '@starloom/transport';
 import { cpuQuota, usableCores } from '../cores';
 
@@ -16,7 +16,7 @@ export interface Machine {
 /** It loads the MPI library, but does not start it. */
 export function inspectMachine(): Machine {
   const quota = cpuQuota('/');
-  const limitBytes = process.constrainedMemory() || Infinity;
+  const limitBytes = memoryLimitBytes();
   const totalBytes = totalmem();
   return {
     cores: { usable: usableCores(), allowed: availableParallelism(), quota: quota < Infinity ? quota : null },
