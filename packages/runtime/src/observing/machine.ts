@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { messageOf } from '@starloom/diagnostics';
 import { memoryLimitBytes, reserveSharedMemory } from '@starloom/memory';
 import { MpiLibrary } from '@starloom/transport';
 import { cpuQuota, usableCores } from '../cores';
+
+const RANK_ADDRESS_BYTES = 20 * 2 ** 30;
 
 /** What Starloom finds where it runs. */
 export interface Machine {
@@ -23,14 +26,23 @@ export function inspectMachine(): Machine {
     memory: {
       totalBytes,
       limitBytes: limitBytes < totalBytes ? limitBytes : null,
-      // A rank needs one segment for its heap, and one for its tasks.
-      ...attempt(() => void [reserveSharedMemory(1), reserveSharedMemory(1)]),
+      ...attempt(checkAddressSpace),
     },
     mpi: attempt(() => {
       const { abi, file } = MpiLibrary.find(undefined);
       return { family: abi, file };
     }),
   };
+}
+
+/** A rank needs one segment for its heap, and one for its tasks. */
+function checkAddressSpace(): void {
+  for (let i = 0; i < 2; i++) reserveSharedMemory(1);
+  // Newer Nodes grant those under a low limit too, and then have no room for the threads' own heaps.
+  const limits = process.platform === 'linux' ? readFileSync('/proc/self/limits', 'utf8') : '';
+  const limit = Number(/^Max address space +(\d+)/m.exec(limits)?.[1] ?? Infinity);
+  if (limit < RANK_ADDRESS_BYTES)
+    throw new Error('A rank needs 20 GiB of address space or more. Lift the limit on it: ulimit -v unlimited.');
 }
 
 function attempt<T>(find: () => T): T | { problem: string } {
