@@ -1,25 +1,33 @@
 import type { ArrayView, Csr, Matrix, Tensor, TypedArray, Value } from '@starloom/memory';
 
+/** @inline */
 type ChangingMode = 'w' | 'rw' | 'commute' | 'reduce' | 'scratch';
+/** @inline */
 type SingleMode = 'r' | ChangingMode;
-/** With `[]`, the argument is an array of handles. */
+/** What a task does with a handle. With `[]`, the argument is an array of handles. */
 export type Mode = SingleMode | `${SingleMode}[]`;
 
+/** @inline */
 type Mutators = 'set' | 'fill' | 'copyWithin' | 'sort' | 'reverse' | 'subarray';
 
+/** `In` of a typed array: it has no way to set an element. */
 export type ReadonlyTypedArray<T extends TypedArray> = Omit<T, Mutators | number> & {
   readonly [index: number]: T[number];
+  /** A part of it, which is read-only too. */
   subarray(begin?: number, end?: number): ReadonlyTypedArray<T>;
 };
 
+/** `In` of a matrix. */
 export interface ReadonlyMatrix<T extends TypedArray> extends Omit<Matrix<T>, 'data'> {
   readonly data: ReadonlyTypedArray<T>;
 }
 
+/** `In` of a tensor. */
 export interface ReadonlyTensor<T extends TypedArray> extends Omit<Tensor<T>, 'data'> {
   readonly data: ReadonlyTypedArray<T>;
 }
 
+/** `In` of a CSR matrix. */
 export interface ReadonlyCsr<T extends TypedArray> extends Pick<Csr<T>, 'rows' | 'cols'> {
   readonly rowStart: ReadonlyTypedArray<Int32Array>;
   readonly columns: ReadonlyTypedArray<Int32Array>;
@@ -47,17 +55,18 @@ declare const VIEW: unique symbol;
 
 /** Something that a kernel sees as `V`. */
 export interface Operand<V = unknown> {
+  /** @hidden */
   readonly [VIEW]: V;
 }
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- no other type lets every kernel's parameters match
 export type Kernel = (...args: any[]) => unknown;
 
-/** The modes that suit a parameter, or else a sentence for the compiler to show. */
+/** The modes that suit a parameter. */
 type ModesFor<P> = unknown extends P
   ? Mode
   : [P] extends [ArrayView]
-    ? ChangingMode | "for 'r', declare the parameter as In<…>"
+    ? ChangingMode
     : [P] extends [In<ArrayView>]
       ? 'r'
       : [P] extends [readonly (infer Element)[]]
@@ -65,10 +74,30 @@ type ModesFor<P> = unknown extends P
         : [P] extends [Value]
           ? IsReadonly<P> extends true
             ? 'r'
-            : ChangingMode | "for 'r', declare the parameter as In<…>"
+            : ChangingMode
           : [P] extends [undefined | void]
             ? SingleMode
-            : 'this parameter is not a view of a handle';
+            : never;
+
+/** What to do about mode `M`, on a parameter that takes only the modes `Suited`. */
+type Advice<M, Suited> = [Suited] extends [never]
+  ? 'put the views first: the parameter for this mode is not a typed array, Matrix, Tensor, Csr or Value'
+  : [M, Suited] extends [SingleMode, `${string}[]`]
+    ? 'add [] to the mode, since its parameter is an array of views'
+    : [M, Suited] extends [`${string}[]`, SingleMode]
+      ? 'declare the parameter as an array of views, or take [] off the mode'
+      : M extends 'r'
+        ? "mode 'r' gives a read-only view: wrap the parameter's type in In<>, as in In<Float64Array>"
+        : M extends 'r[]'
+          ? "mode 'r[]' gives read-only views: wrap their type in In<>, as in In<Float64Array>[]"
+          : "this mode writes: take In<> off the parameter's type, or use mode 'r'";
+
+/** The sentence is in an object, since the compiler would show a mode that is also another string as `never`. */
+type CheckMode<M, P> = [M] extends [ModesFor<P>]
+  ? unknown
+  : Mode extends M
+    ? ModesFor<P>
+    : { fix: Advice<M, ModesFor<P>> };
 
 /** Assignability overlooks `readonly`, but the identity of two conditional types does not. */
 type IsReadonly<P> = (<T>() => T extends P ? 1 : 2) extends <T>() => T extends Readonly<P> ? 1 : 2 ? true : false;
@@ -79,10 +108,10 @@ type OperandFor<M, P> = M extends `${string}[]`
 
 export type CheckModes<M extends readonly Mode[], P extends unknown[]> = {
   readonly [I in keyof M]: I extends keyof P
-    ? ModesFor<P[I]>
+    ? CheckMode<M[I], P[I]>
     : number extends P['length']
-      ? ModesFor<P[number]>
-      : 'the kernel has no parameter for this mode';
+      ? CheckMode<M[I], P[number]>
+      : { fix: 'give the kernel a parameter for each mode' };
 };
 
 type Rest<P extends unknown[]> = P extends [unknown?, ...infer Others] ? Others : P;
@@ -95,6 +124,7 @@ export type Arguments<M extends readonly Mode[], P extends unknown[]> = M extend
   ? [OperandFor<First, P[0]>, ...Arguments<Extract<Others, readonly Mode[]>, Rest<P>>]
   : P;
 
+/** For a codelet's `with`. */
 export interface TaskOptions {
   /** Higher runs first. The default is 0. */
   readonly priority?: number;
@@ -112,6 +142,7 @@ export interface TaskOptions {
   readonly device?: 'cpu' | 'gpu' | 'auto';
 }
 
+/** For `codelet` and `gpuCodelet`. */
 export interface CodeletOptions extends TaskOptions {
   /** The kernel sets every element of its `'w'` handles, so their old values need not travel. */
   readonly overwrites?: boolean;
@@ -121,6 +152,7 @@ declare const SIGNATURE: unique symbol;
 
 /** A kernel with its modes. `A` is what `submit` takes after it, and `R` is its result. */
 export interface Codelet<A extends unknown[] = never, R = unknown> {
+  /** @hidden */
   readonly [SIGNATURE]: (...args: A) => R;
   /** A reusable variant, with these options on top of this one's. */
   with(options: TaskOptions): Codelet<A, R>;
