@@ -33,8 +33,9 @@ module.exports = {
     rule(
       'apps-use-the-public-interface',
       { path: '^apps/' },
-      { path: '^packages/', pathNot: '^packages/(runtime|linalg|gpu)/dist/index' },
+      { path: '^packages/', pathNot: '^packages/((runtime|linalg|gpu)/dist/index|runtime/dist/host)' },
     ),
+    rule('only-the-command-inspects-its-host', { pathNot: '^apps/cli/' }, { path: '^packages/runtime/dist/host' }),
     rule('imports-resolve', {}, { couldNotResolve: true }),
     rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
   ],

@@ -4,8 +4,8 @@ import path from 'node:path';
 
 const UNPUBLISHED = new Set(['bench']);
 
-function relativeImport(file, workspace) {
-  return path.relative(path.dirname(file), `dist/${workspace}/index.js`).replaceAll(path.sep, '/');
+function relativeImport(file, workspace, entry = 'index') {
+  return path.relative(path.dirname(file), `dist/${workspace}/${entry}.js`).replaceAll(path.sep, '/');
 }
 
 function gather(workspace) {
@@ -18,7 +18,9 @@ function gather(workspace) {
     const text = readFileSync(file, 'utf8');
     writeFileSync(
       file,
-      text.replace(/(?<=['"])@starloom\/(\w+)(?=['"])/g, (_, imported) => relativeImport(file, imported)),
+      text.replace(/(?<=['"])@starloom\/(\w+)(?:\/(\w+))?(?=['"])/g, (_, imported, entry) =>
+        relativeImport(file, imported, entry),
+      ),
     );
   }
 }

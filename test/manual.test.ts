@@ -1,12 +1,17 @@
-import { readFileSync, readdirSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { ROOT, node, project, starloom } from './support/processes';
 
-const PAGES = ['README.md', ...readdirSync(path.join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const read = (file: string): string => readFileSync(path.resolve(ROOT, file), 'utf8');
+const pagesIn = (folder: string): string[] =>
+  readdirSync(path.resolve(ROOT, folder))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => path.join(folder, name));
+const PAGES = ['README.md', ...pagesIn('docs'), ...pagesIn('docs/api')];
 
 // An example's first line is a comment: its file's name, or the command that runs it, which ends in that name.
 const examples = PAGES.flatMap((page) => {
-  const blocks = [...readFileSync(path.join(ROOT, page), 'utf8').matchAll(/^```[jt]s\n(\/\/ (.*)\n[^]*?)^```/gm)];
+  const blocks = [...read(page).matchAll(/^```[jt]s\n(\/\/ (.*)\n[^]*?)^```/gm)];
   const files = Object.fromEntries(blocks.map(([, text, heading]) => [heading.split(' ').at(-1), text]));
   return blocks
     .filter(([, , heading]) => heading.includes(' '))
@@ -17,4 +22,54 @@ test.each(examples)('%s: %s', async (_, heading, text, files) => {
   const [command, ...args] = heading.split(' ');
   const stdout = [...text.matchAll(/\/\/ → (.*\n)/g)].map(([, line]) => line).join('');
   expect(await { node, starloom }[command](args, { cwd: project(files) })).toEqual({ code: 0, stdout, stderr: '' });
+});
+
+test('the examples in TypeScript pass the type check', async () => {
+  const sources = Object.fromEntries(
+    examples.flatMap(([page, , , files]) => Object.entries(files).map(([name, text]) => [`${page}/${name}`, text])),
+  );
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    module: 'nodenext',
+    allowImportingTsExtensions: true,
+    skipLibCheck: true,
+    types: ['node'],
+    typeRoots: [path.join(ROOT, 'node_modules/@types')],
+  };
+  const cwd = project({
+    ...sources,
+    'package.json': '{ "type": "module" }',
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  });
+  expect(await node([require.resolve('typescript/bin/tsc')], { cwd })).toEqual({ code: 0, stdout: '', stderr: '' });
+});
+
+function anchorsIn(text: string): string[] {
+  const slug = (heading: string): string =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-');
+  return [...text.matchAll(/^#+ (.*)|<a id="(.*?)">/gm)].map(([, heading, id]) => id ?? slug(heading));
+}
+
+test('every link within the manual leads somewhere', () => {
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/(?<!\\)\]\((?!https:)([^)#\s]*)(?:#([^)\s]*))?\)/g)]
+      .filter(([, file, anchor]) => {
+        const target = file ? path.join(ROOT, path.dirname(page), file) : path.join(ROOT, page);
+        return !existsSync(target) || (anchor !== undefined && !anchorsIn(read(target)).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('docs/api is what `npm run reference` writes', async () => {
+  const out = project({}, { linked: false });
+  const args = ['node_modules/typedoc/bin/typedoc', '--options', 'scripts/reference/typedoc.json', '--out', out];
+  expect(await node(args, { cwd: ROOT })).toEqual({ code: 0, stdout: '', stderr: '' });
+  const contents = (folder: string) => pagesIn(folder).map((page) => [path.basename(page), read(page)]);
+  expect(contents('docs/api')).toEqual(contents(out));
 });

@@ -2,7 +2,8 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { serialize } from 'node:v8';
-import { detectLauncher, launch } from 'starloom';
+import { launch } from 'starloom';
+import { detectLauncher } from '../../dist/runtime/host.js';
 
 const [folder, own = '{}'] = process.argv.slice(2);
 const { program, ...shared } = JSON.parse(readFileSync(`${folder}/job.json`, 'utf8'));

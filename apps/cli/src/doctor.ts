@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import prettyBytes from 'pretty-bytes';
 import { listDevices } from '@starloom/gpu';
 import { resolveKernels } from '@starloom/linalg';
-import { detectLauncher, inspectMachine, type Machine } from '@starloom/runtime';
+import { detectLauncher, inspectMachine, type Machine } from '@starloom/runtime/host';
 import { columns } from './tables';
 
 const VERSION_TIMEOUT_MS = 5000;

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import type * as Starloom from '@starloom/runtime';
+import type * as Host from '@starloom/runtime/host';
 import type * as Doctor from './doctor';
 import { exitCodeFor, report } from './errors';
 import type * as Tables from './tables';
@@ -106,7 +107,8 @@ const example = withJobOptions(program.command('example'))
   .helpOption(false)
   .action(async (name: string | undefined, args: string[], options: JobOptions) => {
     const { EXAMPLES } = await import('@starloom/examples');
-    const { detectLauncher, UsageError } = ownLibrary();
+    const { UsageError } = ownLibrary();
+    const { detectLauncher } = require('@starloom/runtime/host') as typeof Host;
     const list = [...EXAMPLES].map(([each, { summary }]) => `  ${each.padEnd(12)}${summary}`).join('\n');
     if ([name, ...args].some((arg) => arg === '--help' || arg === '-h')) console.log(example.helpInformation());
     if (name === undefined || name === '--help' || name === '-h') return console.log(`Examples:\n${list}`);

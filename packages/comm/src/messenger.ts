@@ -31,6 +31,7 @@ export interface Sending {
   readonly sync: boolean;
 }
 
+/** What a receive gives. */
 export interface Received {
   /** Null if the receive named no peer. */
   readonly source: number | null;

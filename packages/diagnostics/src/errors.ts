@@ -1,5 +1,7 @@
+/** An error's `code`: one for each class. */
 export type ErrorCode = 'STARLOOM_USAGE' | 'STARLOOM_TASK' | 'STARLOOM_RANK' | 'STARLOOM_DEADLOCK';
 
+/** The base of all of Starloom's errors. */
 export abstract class StarloomError extends Error {
   abstract readonly code: ErrorCode;
 }

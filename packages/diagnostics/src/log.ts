@@ -3,7 +3,9 @@ import type * as Pretty from 'pino-pretty';
 import { UsageError } from './errors';
 import { show } from './wording';
 
+/** A pino logger. */
 export type Logger = Pino.Logger;
+/** One of pino's levels, from `'trace'` to `'fatal'`, or `'silent'`. */
 export type LogLevel = Pino.LevelWithSilent;
 
 const LOG_LEVELS: readonly LogLevel[] = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];

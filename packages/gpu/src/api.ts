@@ -1,5 +1,6 @@
 import type { Csr, In, Matrix, Mode, Operand, Tensor, TypedArray } from '@starloom/runtime';
 
+/** A type of number in WGSL. */
 export type Scalar = 'f32' | 'i32' | 'u32';
 
 /** The element type of a handle's array in WGSL. A token has no array, and a CSR matrix has three functions instead. */
@@ -14,8 +15,10 @@ export interface Extent {
   readonly cols: number;
 }
 
+/** The count of a dispatch, along up to three dimensions. */
 export type Workgroups = number | readonly [x: number, y?: number, z?: number];
 
+/** A codelet's WGSL version. */
 export interface Shader<M extends readonly Mode[] = readonly Mode[]> {
   /** A name and a type for each mode, in order. Starloom declares these bindings. */
   readonly handles: Readonly<Record<string, HandleType>>;
@@ -36,6 +39,7 @@ export type ShaderArguments<M extends readonly Mode[]> = [
   ...number[],
 ];
 
+/** For `configureGpu`. */
 export interface GpuOptions {
   /** How much this rank may keep on the device. Without it, the device is filled until it refuses. */
   readonly memoryBytes?: number;
@@ -43,6 +47,7 @@ export interface GpuOptions {
   readonly adapter?: string;
 }
 
+/** An adapter, and its limits. */
 export interface DeviceInfo {
   readonly name: string;
   readonly vendor: string;

@@ -18,6 +18,7 @@ import { Version } from './version';
 export type { DeviceInfo, Extent, GpuOptions, HandleType, Scalar, Shader, Workgroups } from './api';
 export { listDevices } from './device-thread';
 
+/** @inline */
 type Module = { readonly url: string } | string;
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- no other type lets every kernel's parameters match
 type Procedure = (...args: any[]) => void;

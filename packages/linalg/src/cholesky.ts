@@ -3,7 +3,9 @@ import { Transpose, addLogDiagonal, factorTile, multiplyTiles, solvePanelTile, u
 import { kernelsFor, type KernelsChoice } from './kernels/choice';
 import type { TiledMatrix } from './tiled-matrix';
 
+/** For any operation. */
 export interface KernelsOptions {
+  /** The default is `'auto'`. */
   readonly kernels?: KernelsChoice;
 }
 

@@ -5,6 +5,7 @@ import { Transpose, multiplyTiles, scaleTile, solveTile } from './codelets';
 import { kernelsFor } from './kernels/choice';
 import type { TiledMatrix } from './tiled-matrix';
 
+/** For `multiply`. */
 export interface MultiplyOptions extends KernelsOptions {
   /** The default is 1. */
   readonly alpha?: number;
@@ -14,6 +15,7 @@ export interface MultiplyOptions extends KernelsOptions {
   readonly transposeB?: boolean;
 }
 
+/** For `solveTriangular`. */
 export interface SolveOptions extends KernelsOptions {
   readonly transpose?: boolean;
 }

@@ -2,10 +2,14 @@ import { UsageError, type In, type Matrix } from '@starloom/runtime';
 import type { KernelsOptions } from './cholesky';
 import { kernelsFor, tileKernels } from './kernels/choice';
 
-type Single = Matrix<Float32Array>;
-
 /** C += A · B on views in single precision, for use inside a kernel. */
-export function addProduct(a: In<Single>, b: In<Single>, c: Single, { kernels }: KernelsOptions = {}): void {
+export function addProduct(
+  a: In<Matrix<Float32Array>>,
+  b: In<Matrix<Float32Array>>,
+  c: Matrix<Float32Array>,
+  options: KernelsOptions = {},
+): void {
+  const { kernels } = options;
   if ([a, b, c].some((matrix) => matrix?.data?.[Symbol.toStringTag] !== 'Float32Array'))
     throw new UsageError('addProduct takes three matrices of Float32Array.');
   if (a.rows !== c.rows || a.cols !== b.rows || b.cols !== c.cols)

@@ -8,6 +8,7 @@ import type { SparseMatrix } from './matrix-market';
 /** A symmetric or lower triangular matrix keeps no tiles above the diagonal. Its diagonal tiles are whole. */
 export type Structure = 'general' | 'symmetric' | 'lower';
 
+/** For a new `TiledMatrix`. */
 export interface TilingOptions {
   /** The side of a tile. Those at the right and the bottom may be smaller. The default is 256. */
   readonly tile?: number;
@@ -85,6 +86,7 @@ export class TiledMatrix {
     return this.tiles[i]?.[j] !== undefined;
   }
 
+  /** The handle of tile (i, j), for tasks of your own. */
   tile(i: number, j: number): Handle<Matrix> {
     const tile = this.tiles[i]?.[j];
     if (tile !== undefined) return tile;
@@ -137,11 +139,13 @@ export class TiledMatrix {
     this.structure = 'symmetric';
   }
 
+  /** Frees the tiles, after the tasks already submitted. */
   unregister(): void {
     if (this.keptTiles) this.forEachTile((tile) => this.rt.unregister(tile));
     this.keptTiles = null;
   }
 
+  /** The same, for `using`. */
   [Symbol.dispose](): void {
     this.unregister();
   }

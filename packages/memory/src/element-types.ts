@@ -12,8 +12,9 @@ const CONSTRUCTORS = [
   Uint8ClampedArray,
   BigInt64Array,
   BigUint64Array,
-] as const;
+] as const satisfies readonly TypedArrayConstructor[];
 
+/** The arrays that a handle or a message may hold. */
 export type TypedArray =
   | Float64Array
   | Float32Array
@@ -27,7 +28,19 @@ export type TypedArray =
   | BigInt64Array
   | BigUint64Array;
 
-export type TypedArrayConstructor = (typeof CONSTRUCTORS)[number];
+/** The constructor of any of those arrays. */
+export type TypedArrayConstructor =
+  | Float64ArrayConstructor
+  | Float32ArrayConstructor
+  | Int32ArrayConstructor
+  | Uint32ArrayConstructor
+  | Int16ArrayConstructor
+  | Uint16ArrayConstructor
+  | Int8ArrayConstructor
+  | Uint8ArrayConstructor
+  | Uint8ClampedArrayConstructor
+  | BigInt64ArrayConstructor
+  | BigUint64ArrayConstructor;
 
 /** The arrays that a constructor makes, on any kind of buffer. */
 export type ArrayOf<C extends TypedArrayConstructor> = C['prototype'];

@@ -3,9 +3,10 @@ import path from 'node:path';
 import { elementTypeOf, type ElementType, type TypedArray } from './element-types';
 import { product, type Matrix, type Tensor } from './layout';
 import { contiguous, regionOfArray, type Region } from './region';
-import { WasmKernels } from './wasm-kernels';
+import { HeapKernels } from './wasm-kernels';
 
 export const REDUCTIONS = ['sum', 'prod', 'min', 'max'] as const;
+/** A built-in fold for mode `'reduce'`: `'sum'`, `'prod'`, `'min'` or `'max'`. */
 export type Reduction = (typeof REDUCTIONS)[number];
 
 export const OPERATIONS = [...REDUCTIONS, 'and', 'or', 'xor', 'minLoc', 'maxLoc', 'replace'] as const;
@@ -45,11 +46,11 @@ export function fillIdentity(op: Reduction, view: DenseView): void {
   for (const run of runsOf(view)) run.fill(identity as number);
 }
 
-let loaded: WasmKernels | undefined;
+let loaded: HeapKernels | undefined;
 
 /** The loops of assembly/index.ts. */
-export function elementKernels(): WasmKernels {
-  return (loaded ??= new WasmKernels(readFileSync(path.join(__dirname, 'kernels.wasm'))));
+export function elementKernels(): HeapKernels {
+  return (loaded ??= new HeapKernels(readFileSync(path.join(__dirname, 'kernels.wasm'))));
 }
 
 /** into = into op from, on single runs. `op` indexes `OPERATIONS`, and is not `'replace'`. */

@@ -34,7 +34,6 @@ function stageOfAtLeast(byteLength: number): WebAssembly.Memory {
 export class WasmKernels {
   private readonly module: WebAssembly.Module;
   private readonly instances = new WeakMap<SharedMemory, Exports>();
-  private latest: { buffer: ArrayBufferLike; exports: Exports } | undefined;
 
   constructor(bytes: Uint8Array<ArrayBuffer>) {
     this.module = new WebAssembly.Module(bytes);
@@ -57,13 +56,6 @@ export class WasmKernels {
     return this.exportsOn(memory)[name](...args, ...numbers);
   }
 
-  /** The module's functions on addresses in `buffer`, if that is a segment of the heap. */
-  exportsIn(buffer: ArrayBufferLike): Exports | undefined {
-    if (this.latest?.buffer === buffer) return this.latest.exports;
-    const memory = heapMemoryOf(buffer);
-    return memory && (this.latest = { buffer, exports: this.exportsOn(memory) }).exports;
-  }
-
   private callStaged(name: string, views: readonly View[], numbers: number[]): number {
     const regions = views.map(regionOf);
     const addresses = [RESERVED_BYTES];
@@ -77,7 +69,7 @@ export class WasmKernels {
     return result;
   }
 
-  private exportsOn(memory: SharedMemory): Exports {
+  protected exportsOn(memory: SharedMemory): Exports {
     let exports = this.instances.get(memory);
     if (!exports) {
       exports = new WebAssembly.Instance(this.module, { env: { memory: memory as WebAssembly.Memory } })
@@ -85,5 +77,17 @@ export class WasmKernels {
       this.instances.set(memory, exports);
     }
     return exports;
+  }
+}
+
+/** For the runtime's own loops, which work on bare addresses. */
+export class HeapKernels extends WasmKernels {
+  private latest: { buffer: ArrayBufferLike; exports: Exports } | undefined;
+
+  /** The module's functions on addresses in `buffer`, if that is a segment of the heap. */
+  exportsIn(buffer: ArrayBufferLike): Exports | undefined {
+    if (this.latest?.buffer === buffer) return this.latest.exports;
+    const memory = heapMemoryOf(buffer);
+    return memory && (this.latest = { buffer, exports: this.exportsOn(memory) }).exports;
   }
 }

@@ -29,6 +29,7 @@ import { RankRuntime } from './rank-runtime';
 
 const CLOSED = 'This runtime has been closed. Await your work before you close it.';
 
+/** For `createRuntime`. */
 export interface RuntimeOptions extends WatchOptions {
   /** How many kernels run at once. The default is the number of usable cores. */
   readonly workers?: number;

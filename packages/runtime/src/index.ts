@@ -34,19 +34,34 @@ export {
   type Task,
   type TaskOptions,
 } from '@starloom/scheduler';
-export type { DataOptions, Handle, HandleOptions, Move, PartitionOptions, Reducer, RegisterOptions } from './api/data';
+export type {
+  DataOptions,
+  Handle,
+  HandleOptions,
+  MatrixInput,
+  Move,
+  PartitionOptions,
+  Reducer,
+  RegisterOptions,
+  RowSplit,
+  TensorInput,
+} from './api/data';
 export type {
   AllToAllOptions,
+  ArrayOperation,
   Communicator,
+  Dense,
   Grid,
+  Incoming,
   Operation,
+  Outgoing,
   PartOptions,
   ReceiveOptions,
+  ScalarOperation,
   SendOptions,
   Transfer,
 } from './api/messages';
 export type { LocalRuntime, Runtime, RuntimeEvents, Stats, TransferEvent } from './api/runtime';
-export { detectLauncher, type Launcher } from './cluster/launchers';
 export { createRuntime, type RuntimeOptions } from './create-runtime';
 export type {
   ForestGraph,
@@ -61,6 +76,5 @@ export type {
 export { halo, starForest } from './forests';
 export { launch, type LaunchOptions } from './launching/launch';
 export type { Prediction } from './dry/dry-rank';
-export { inspectMachine, type Machine } from './observing/machine';
 export type { WatchOptions } from './observing/options';
 export { reportFromTrace } from './observing/saved-trace';

@@ -4,6 +4,7 @@ import { loadOpenBlas } from './openblas';
 import type { TileKernels } from './tile-kernels';
 import { loadWasm } from './wasm';
 
+/** The embedded WebAssembly kernels, or OpenBLAS. */
 export type KernelsName = 'wasm' | 'openblas';
 /** `'auto'` is OpenBLAS if it is installed, and otherwise the embedded kernels. */
 export type KernelsChoice = KernelsName | 'auto';

@@ -14,8 +14,10 @@ import type { Codelet, Operand } from '@starloom/scheduler';
 export interface Handle<V = unknown> extends Operand<V>, Disposable, AsyncDisposable {
   /** The rank whose value counts, or undefined if each rank has its own. */
   readonly owner: number | undefined;
+  /** The number by which ranks know an owned handle. */
   readonly tag: number | undefined;
   readonly name: string | undefined;
+  /** A value counts as one byte. */
   readonly byteLength: number;
   readonly shape: readonly number[];
   /** A child's position in its parent, along each axis. Zeros for any other handle. */
@@ -24,6 +26,7 @@ export interface Handle<V = unknown> extends Operand<V>, Disposable, AsyncDispos
   readonly cached: boolean;
 }
 
+/** For any new handle. */
 export interface HandleOptions {
   /** Makes it one datum for the whole job, kept by this rank. Without it, each rank has its own. */
   readonly owner?: number;
@@ -39,11 +42,13 @@ export interface Reducer<V> {
   readonly combine: Codelet<[Operand<V>, Operand<V>]>;
 }
 
+/** For `register` and `value`. */
 export interface RegisterOptions<V = never> extends HandleOptions {
   /** How accumulators of mode `'reduce'` start and fold. */
   readonly reduce?: Reduction | Reducer<NoInfer<V>>;
 }
 
+/** For `vector`, `matrix` and `tensor`. */
 export interface DataOptions<
   C extends TypedArrayConstructor = Float64ArrayConstructor,
   V = ArrayOf<C>,
@@ -55,6 +60,7 @@ export interface DataOptions<
 /** Splits along the first axis: evenly, or as given. */
 export type RowSplit = { readonly parts: number } | { readonly sizes: ArrayLike<number> };
 
+/** For `partition`. */
 export interface PartitionOptions {
   /** Spreads the children over ranks. `j` is 0 unless they are tiles. */
   readonly owner?: (i: number, j: number) => number;

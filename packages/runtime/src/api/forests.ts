@@ -1,8 +1,7 @@
-import type { Method } from '@starloom/forest';
 import type { ArrayOperation, Dense, ElementsOf, Outgoing, Transfer } from './messages';
 
 /** How the data travels: from neighbour to neighbour, or in one `allToAll`. */
-export type ForestMethod = Method;
+export type ForestMethod = 'neighbours' | 'allToAll';
 
 /** Leaf k, stored at `leafIndices[k]`, hangs on root `remoteIndices[k]` of rank `remoteRanks[k]`. */
 export interface ForestGraph {
@@ -14,16 +13,19 @@ export interface ForestGraph {
   readonly leafIndices?: ArrayLike<number>;
 }
 
+/** For `starForest`. */
 export interface ForestOptions extends ForestGraph {
   /** The default is `'neighbours'`. */
   readonly method?: ForestMethod;
 }
 
+/** For any operation of a forest or a halo. */
 export interface NodeOptions {
   /** The elements of each root and leaf. The default is 1. */
   readonly block?: number;
 }
 
+/** @inline */
 type Op<D> = ArrayOperation<ElementsOf<D>>;
 
 /** A pattern of communication, set up once. Every rank of its communicator makes each call, in the same order. */
@@ -46,6 +48,7 @@ export interface StarForest extends Disposable {
   degree(): Promise<Int32Array>;
   /** `gathered` gets the leaves of one root after another, each root's by rank and then by leaf. */
   gather(leafData: Outgoing, gathered: Dense, options?: NodeOptions): Transfer;
+  /** The reverse of `gather`. */
   scatter(gathered: Outgoing, leafData: Dense, options?: NodeOptions): Transfer;
   /** The forest in which each leaf has a root of its own, laid out as by `gather`. */
   multi(): Promise<StarForest>;
@@ -61,6 +64,7 @@ export interface StarForest extends Disposable {
   free(): void;
 }
 
+/** For `halo`. */
 export interface HaloOptions extends Pick<ForestOptions, 'method'> {
   /** How many entries this rank owns. The vector is numbered rank after rank. */
   readonly owned: number;
@@ -68,6 +72,7 @@ export interface HaloOptions extends Pick<ForestOptions, 'method'> {
   readonly ghosts: ArrayLike<number>;
 }
 
+/** For a grid's `halo`. */
 export interface GridHaloOptions extends Pick<ForestOptions, 'method'> {
   /** This rank's interior, with an extent for each dimension of the grid. */
   readonly shape: readonly number[];
@@ -85,6 +90,8 @@ export interface Halo extends Disposable {
   exchange(owned: Outgoing, ghosts: Dense, options?: NodeOptions): Transfer;
   /** entry = entry op each of its ghosts. */
   accumulate<D extends Dense>(data: D, op: Op<D>, options?: NodeOptions): Transfer;
+  /** The same, with the ghosts apart. */
   accumulate<D extends Dense>(owned: D, ghosts: Outgoing, op: Op<D>, options?: NodeOptions): Transfer;
+  /** Frees this rank's buffers, after the operations under way. */
   free(): void;
 }

@@ -52,6 +52,7 @@ export interface Stats {
   readonly gpuBytes: number;
 }
 
+/** The argument of the `transfer` event. */
 export interface TransferEvent {
   readonly direction: 'send' | 'receive';
   readonly peer: number;
@@ -61,6 +62,7 @@ export interface TransferEvent {
   readonly tag: number | undefined;
 }
 
+/** The listeners that `on` takes, by event. */
 export interface RuntimeEvents {
   /** A task has failed here. Hearing this does not count as seeing the error. */
   taskError: (error: Error) => void;
@@ -68,6 +70,7 @@ export interface RuntimeEvents {
   transfer: (event: TransferEvent) => void;
   /** A worker thread died inside a kernel, and another has taken its place. */
   workerReplaced: (event: { readonly worker: number; readonly cause: unknown }) => void;
+  /** The rank has ended. */
   close: () => void;
 }
 
@@ -82,33 +85,40 @@ export interface Runtime<Elsewhere = undefined> {
   readonly workers: number;
   /** Whether this is a dry run, which has no values. */
   readonly dryRun: boolean;
+  /** Writes to standard error, with the rank on each line. */
   readonly log: Logger;
   /** Explicit messages between all ranks. */
   readonly comm: Communicator;
 
+  /** A handle of zeros, which kernels see as a typed array. */
   vector<C extends TypedArrayConstructor = Float64ArrayConstructor>(
     length: number,
     options?: DataOptions<C>,
   ): Handle<ArrayOf<C>>;
+  /** A row-major matrix of zeros. */
   matrix<C extends TypedArrayConstructor = Float64ArrayConstructor>(
     rows: number,
     cols: number,
     options?: DataOptions<C, Matrix<ArrayOf<C>>>,
   ): Handle<Matrix<ArrayOf<C>>>;
+  /** A row-major tensor of zeros. */
   tensor<C extends TypedArrayConstructor = Float64ArrayConstructor>(
     shape: readonly number[],
     options?: DataOptions<C, Tensor<ArrayOf<C>>>,
   ): Handle<Tensor<ArrayOf<C>>>;
   /** Leave `data` alone until `unregister` has ended, when it holds the final value. */
   register<T extends TypedArray>(data: T, options?: RegisterOptions<Plain<T>>): Handle<Plain<T>>;
+  /** The same for a matrix. */
   register<T extends TypedArray>(
     data: MatrixInput<T>,
     options?: RegisterOptions<Matrix<Plain<T>>>,
   ): Handle<Matrix<Plain<T>>>;
+  /** The same for a tensor. */
   register<T extends TypedArray>(
     data: TensorInput<T>,
     options?: RegisterOptions<Tensor<Plain<T>>>,
   ): Handle<Tensor<Plain<T>>>;
+  /** The same for a CSR matrix. */
   register<T extends TypedArray>(data: Csr<T>, options?: RegisterOptions<Csr<Plain<T>>>): Handle<Csr<Plain<T>>>;
   /** Plain data of changing size: whatever `v8.serialize` takes. */
   value<T>(initial: T, options?: RegisterOptions<Value<T>>): Handle<Value<T>>;
@@ -116,6 +126,7 @@ export interface Runtime<Elsewhere = undefined> {
   token(options?: HandleOptions): Handle<undefined>;
   /** Children, which stay coherent with the handle and with its other partitions. */
   partition<V>(handle: Handle<V>, split: RowSplit, options?: PartitionOptions): Handle<V>[];
+  /** The same, as rows of tiles. */
   partition<V extends Matrix<TypedArray>>(
     handle: Handle<V>,
     split: { readonly tile: readonly [rows: number, cols: number] },
@@ -124,9 +135,11 @@ export interface Runtime<Elsewhere = undefined> {
   /** Frees the handle and its children, after the tasks already submitted. */
   unregister(handle: Handle): Task;
 
+  /** Adds a task. It takes a handle for each mode, and then the kernel's other arguments. */
   submit<A extends unknown[], R>(codelet: Codelet<A, R>, ...args: NoInfer<A>): Task<R | Elsewhere>;
   /** A task whose body is a closure, run on the rank's own thread. */
   acquire<V, R>(handle: Handle<V>, mode: 'r', body: (view: In<V>) => R): Task<Awaited<R> | Elsewhere>;
+  /** The same, with a view that it may change. */
   acquire<V, R>(handle: Handle<V>, mode: 'w' | 'rw', body: (view: V) => R): Task<Awaited<R> | Elsewhere>;
   /** A compact copy, on every rank. */
   read<V>(handle: Handle<V>): Task<Readable<V>>;
@@ -158,10 +171,14 @@ export interface Runtime<Elsewhere = undefined> {
   wait(): Task;
   /** Ends when there is room for more tasks. */
   throttle(): Task;
+  /** This rank's counts so far. */
   stats(): Stats;
 
+  /** Adds a listener, which runs between the runtime's calls. */
   on<E extends keyof RuntimeEvents>(event: E, listener: RuntimeEvents[E]): this;
+  /** Adds a listener for the next such event only. */
   once<E extends keyof RuntimeEvents>(event: E, listener: RuntimeEvents[E]): this;
+  /** Removes a listener. */
   off<E extends keyof RuntimeEvents>(event: E, listener: RuntimeEvents[E]): this;
 }
 

@@ -39,6 +39,7 @@ const OPTIONS = [
   ...['logLevel', 'check', ...WATCH_OPTIONS],
 ];
 
+/** For `launch`. */
 export interface LaunchOptions extends PlacementOptions, JoinOptions, WatchOptions {
   /** How many kernels run at once on each rank. The default is the usable cores over the ranks, at least 1. */
   readonly workers?: number;

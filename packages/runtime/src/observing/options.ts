@@ -10,6 +10,7 @@ const MAX_TRACE_BYTES = 2 ** 29;
 const OUTPUTS = ['trace', 'report', 'graph'] as const;
 export const WATCH_OPTIONS = [...OUTPUTS, 'progress', 'traceBytes', 'dryRun'];
 
+/** What to see of a job, under `launch` or `createRuntime`. */
 export interface WatchOptions {
   /** Draws a bar on standard error, if that is a terminal, once work has lasted a second. */
   readonly progress?: boolean;
