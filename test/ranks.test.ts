@@ -20,6 +20,9 @@ describe('launch', () => {
     [{ ranks: 0 }, /number of ranks must be a whole number from 1/],
     [{ workers: 1.5 }, /number of workers/],
     [{ args: [1] }, /array of strings/],
+    [{ cache: 'no' }, /"cache" must be true or false/],
+    [{ join: 0 }, /"join" must be true or false/],
+    [{ signal: new AbortController() }, /"signal" must be an AbortSignal/],
     [{ rank: 2 }, /no option "rank"/],
     [{ logLevel: 'loud' }, /log level/],
   ])('refuses %j', async (options, message) => {

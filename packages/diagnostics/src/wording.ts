@@ -15,16 +15,16 @@ export function messageOf(thrown: unknown): string {
   return isError(thrown) ? thrown.message : show(thrown);
 }
 
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
 }
 
 const MAX_LISTED = 4;
 
 /** The first few, and how many more there are. */
-export function listOf(items: readonly string[], joint: string): string {
-  const more = items.length - MAX_LISTED;
-  return [...items.slice(0, MAX_LISTED), ...(more > 0 ? [`${more} more`] : [])].join(joint);
+export function listOf(items: readonly string[], joint: string, most = MAX_LISTED): string {
+  const more = items.length - most;
+  return [...items.slice(0, most), ...(more > 0 ? [`${more} more`] : [])].join(joint);
 }
 
 /** Returns `value` if it is a whole number from `min` to `max`, and otherwise says so of `what`. */

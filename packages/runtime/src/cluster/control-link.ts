@@ -1,12 +1,8 @@
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { deserialize, serialize } from 'node:v8';
-import { messageOf, type PortableError } from '@starloom/diagnostics';
-import type { Recording } from '@starloom/report';
+import { messageOf } from '@starloom/diagnostics';
 import { watchSilence } from '@starloom/transport';
-import type { FromRank, ToRank } from '../launching/protocol';
-import type { Progress } from '../observing/instruments';
-import type { Watch } from '../observing/options';
 
 /** Node's serialiser cannot read what a later one has written. */
 const GREETING = `Starloom ${(createRequire(__filename)('starloom/package.json') as { version: string }).version} on Node ${parseInt(process.versions.node)}`;
@@ -14,33 +10,6 @@ const MAX_GREETING_BYTES = 256;
 const MAX_MESSAGE_BYTES = 2 ** 31 - 1;
 const LENGTH_BYTES = 4;
 const HEARTBEAT = Buffer.alloc(LENGTH_BYTES);
-
-/** What the other processes need to know of one. */
-export interface Card {
-  readonly host: string;
-  /** The cores that it may run on. */
-  readonly cores: string;
-  readonly path: string;
-  readonly address: string | undefined;
-  readonly port: number;
-}
-
-export type ToCoordinator =
-  /** `terms`: the settings that every process must share. */
-  | { type: 'join'; process: number; terms: Record<string, string>; card: Card }
-  | { type: 'rank'; rank: number; message: FromRank }
-  | { type: 'lost'; process: number; why: string }
-  | { type: 'progress'; progress: Progress }
-  | { type: 'recording'; recording: Recording }
-  | { type: 'time' }
-  | { type: 'abort'; error: PortableError };
-
-export type ToMember =
-  /** Process 0 alone decides what is watched. */
-  | { type: 'welcome'; job: Uint8Array; cards: Card[]; watch: Watch | undefined }
-  | { type: 'time'; ms: number }
-  | { type: 'ranks'; message: ToRank }
-  | { type: 'end'; error: PortableError | null };
 
 export interface LinkListener<Incoming> {
   onMessage(message: Incoming): void;

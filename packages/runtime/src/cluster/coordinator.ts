@@ -1,42 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
-import {
-  UsageError,
-  fromPortable,
-  hostClock,
-  messageOf,
-  rankError,
-  toPortable,
-  type RankError,
-} from '@starloom/diagnostics';
+import { UsageError, fromPortable, hostClock, listOf, messageOf, rankError, toPortable } from '@starloom/diagnostics';
 import { Topology, describeEndpoint, listen, type Endpoint } from '@starloom/transport';
 import type { Job } from '../launching/protocol';
 import { Supervisor } from '../launching/supervisor';
 import type { Observation } from '../observing/observation';
-import { ControlLink, type Card, type ToCoordinator, type ToMember } from './control-link';
-import { namesOneAddress } from './rendezvous';
+import { ControlLink } from './control-link';
+import { namesOneAddress } from './host';
+import { lostProcess, termsOf, type Card, type ToCoordinator, type ToMember } from './protocol';
 
 const MAX_PROCESSES_NAMED = 8;
 
 type Link = ControlLink<ToCoordinator, ToMember>;
-
-/** The settings that every process of a job must share. */
-export function termsOf({ placement, cacheBytes, transport, timeoutMs, check }: Job): Record<string, string> {
-  return {
-    placement: String(placement),
-    'cache budget': String(cacheBytes),
-    transport,
-    'time-out': String(timeoutMs),
-    'choice of --check': String(check),
-  };
-}
-
-export function lostProcess({ ranksByProcess }: Topology, process: number, why: string): RankError {
-  const [first, ...others] = ranksByProcess[process];
-  const fellows =
-    others.length > 0 ? `, and with it ${others.length === 1 ? 'rank' : 'ranks'} ${others.join(', ')}` : '';
-  return rankError(first, `has gone${fellows}. Process ${process} was lost: ${why}.`);
-}
 
 /** Admits the processes of a job, introduces them to each other, and supervises their ranks. */
 export class Coordinator {
@@ -157,8 +132,7 @@ export class Coordinator {
   private giveUpWaiting(): void {
     const { ranksByProcess } = this.topology;
     const missing = [...ranksByProcess.keys()].filter((process) => !this.links.has(process));
-    const named =
-      missing.slice(0, MAX_PROCESSES_NAMED).join(', ') + (missing.length > MAX_PROCESSES_NAMED ? ' and more' : '');
+    const named = listOf(missing.map(String), ', ', MAX_PROCESSES_NAMED);
     this.fail(
       rankError(
         ranksByProcess[missing[0]][0],

@@ -4,7 +4,7 @@ import { holdInterrupts } from '../observing/interrupts';
 import type { Watch } from '../observing/options';
 import { PROGRESS_MS } from '../observing/progress-bar';
 import { ClockReader } from './clock';
-import type { ToCoordinator } from './control-link';
+import type { ToCoordinator } from './protocol';
 
 /** Tells the coordinator what one process of a watched job does. */
 export class Correspondent {

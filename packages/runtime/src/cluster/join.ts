@@ -26,10 +26,10 @@ export async function joinJob(
     if (place.mpi) place.mpi.failed = true;
     throw error;
   });
-  const member = new Member(job, place);
+  const ended = new AbortController();
   await Promise.allSettled([
-    outcome.finally(() => (member.tooLate = true)),
-    member.run(signal).catch((error: unknown) => coordinator.fail(error)),
+    outcome.finally(() => ended.abort()),
+    new Member(job, place).run(signal, ended.signal).catch((error: unknown) => coordinator.fail(error)),
   ]);
   return outcome;
 }

@@ -1,8 +1,8 @@
 import { fork } from 'node:child_process';
 import path from 'node:path';
 import { messageOf } from '@starloom/diagnostics';
+import { abortable } from '../launching/abortable';
 import type { Job } from '../launching/protocol';
-import { abortable } from '../launching/supervisor';
 import type { Observation } from '../observing/observation';
 import { wholeLinesTo } from '../threads/output';
 import { Coordinator } from './coordinator';

@@ -1,40 +1,33 @@
-import { existsSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { hostname } from 'node:os';
 import path from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
-import { UsageError, fromPortable, messageOf, rankError, toPortable } from '@starloom/diagnostics';
+import { UsageError, fromPortable, messageOf, toPortable } from '@starloom/diagnostics';
 import {
   Gates,
   Gateway,
   Topology,
   createThreadNetwork,
   describeEndpoint,
-  dial,
   listen,
   type Endpoint,
   type Passage,
   type ThreadNetwork,
 } from '@starloom/transport';
 import { staff } from '../crew';
+import { abortable } from '../launching/abortable';
 import type { Job, RankListener } from '../launching/protocol';
 import { RankThreads } from '../launching/rank-threads';
-import { abortable } from '../launching/supervisor';
 import { Instruments } from '../observing/instruments';
 import type { Watch } from '../observing/options';
-import { ControlLink, type Card, type ToCoordinator, type ToMember } from './control-link';
-import { lostProcess, termsOf } from './coordinator';
+import { ControlLink } from './control-link';
 import { Correspondent } from './correspondent';
 import { isSocketFolder, openPrivately, removeAtEnd, socketFolder } from './folders';
-import { hostIdentity, namesOneAddress, type Place } from './rendezvous';
-
-const FIRST_RETRY_MS = 5;
-const MAX_RETRY_MS = 500;
+import { coresIdentity, hostIdentity, namesOneAddress } from './host';
+import { lostProcess, termsOf, type Card, type ToCoordinator, type ToMember } from './protocol';
+import { reachCoordinator } from './reach-coordinator';
+import type { Place } from './rendezvous';
 
 /** One process of a job: it joins the coordinator, runs its ranks, and connects them to the others. */
 export class Member {
-  /** Set once the job is known to have ended, so that it stops looking for the coordinator. */
-  tooLate = false;
   private readonly topology: Topology;
   private readonly folders = new Set<string>();
   private readonly cleanUps: (() => unknown)[] = [];
@@ -50,14 +43,14 @@ export class Member {
     this.topology = new Topology(job.placement);
   }
 
-  /** Ends when the job has, and fails with the job's error. */
-  async run(signal?: AbortSignal): Promise<void> {
+  /** Ends when the job has, and fails with the job's error. Once `ended` fires, it stops looking for the coordinator. */
+  async run(signal?: AbortSignal, ended?: AbortSignal): Promise<void> {
     const { coordinator, mpi } = this.place;
     const folder = 'path' in coordinator ? path.dirname(coordinator.path) : socketFolder();
     try {
       openPrivately(folder);
       this.cleanUps.push(removeAtEnd(this.folders.add(folder)));
-      const socket = await this.reachCoordinator(signal);
+      const socket = await reachCoordinator(this.job, this.place, signal, ended);
       this.cleanUps.push(() => socket.destroy());
       const outcome = this.attend(socket, await this.openDoors(folder, socket));
       await abortable(outcome, signal, (reason) => this.link.send({ type: 'abort', error: toPortable(reason) }));
@@ -71,43 +64,12 @@ export class Member {
     }
   }
 
-  /** The coordinator may start later than this process, and its name may be unknown until then. */
-  private async reachCoordinator(signal: AbortSignal | undefined): Promise<Socket> {
-    const { coordinator, key } = this.place;
-    const deadline = Date.now() + this.job.joinTimeoutMs;
-    for (let pauseMs = FIRST_RETRY_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_RETRY_MS)) {
-      signal?.throwIfAborted();
-      if (this.tooLate) throw new Error('The job has ended.');
-      try {
-        return await new Promise((resolve, reject) => {
-          const socket: Socket = dial(coordinator, key, () => resolve(socket.setTimeout(0))).on('error', reject);
-          socket.setTimeout(Math.max(deadline - Date.now(), MAX_RETRY_MS), () =>
-            socket.destroy(new Error('it did not answer')),
-          );
-        });
-      } catch (error) {
-        const where = describeEndpoint(coordinator);
-        if (/^(ERR_SSL|EPROTO)|CERT/.test(String((error as NodeJS.ErrnoException).code))) {
-          throw new UsageError(
-            `What listens on ${where} does not share this process's key. It may belong to another job or program.`,
-          );
-        }
-        if (Date.now() > deadline)
-          throw rankError(
-            this.topology.ranksByProcess[0][0],
-            `never came. Its coordinator at ${where} could not be reached in ${this.job.joinTimeoutMs / 1000} s: ${messageOf(error)}.`,
-          );
-      }
-      await delay(pauseMs);
-    }
-  }
-
   /** Listens for the other processes: on this host, and on the network only if the job uses it. */
   private async openDoors(folder: string, control: Socket): Promise<Card> {
     const { index, coordinator, key, address } = this.place;
     const card = {
       host: hostIdentity(address),
-      cores: allowedCores(),
+      cores: coresIdentity(),
       path: path.join(folder, String(index)),
       address,
       port: 0,
@@ -225,11 +187,4 @@ export class Member {
     this.cleanUps.push(() => gateway.close());
     return { gates: gates.buffer };
   }
-}
-
-/** The same for processes that compete for the same cores. A launcher may have bound each to its own. */
-function allowedCores(): string {
-  if (!existsSync('/proc/self/status')) return hostIdentity(undefined);
-  const boot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
-  return `${hostname()} ${boot} ${/^Cpus_allowed:.*/m.exec(readFileSync('/proc/self/status', 'utf8'))}`;
 }

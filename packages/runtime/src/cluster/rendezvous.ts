@@ -1,13 +1,13 @@
 import { randomBytes, randomInt } from 'node:crypto';
 import { lookup, lookupService } from 'node:dns/promises';
-import { existsSync, readFileSync, readlinkSync } from 'node:fs';
-import { isIP } from 'node:net';
+import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
 import { UsageError, messageOf, show } from '@starloom/diagnostics';
 import { MpiSession, type Endpoint, type MpiAccess } from '@starloom/transport';
 import type { Job } from '../launching/protocol';
 import { socketFolder } from './folders';
+import { hostIdentity } from './host';
 import { firstPodOf, firstSlurmHost, type Launcher } from './launchers';
 
 /** Below the ports that Linux and Kubernetes deal out by themselves. */
@@ -42,23 +42,6 @@ export interface Place {
 
 /** Processes may launch one job after another, and each needs a meeting place of its own. */
 let launches = 0;
-
-/** The same for processes that can reach each other's Unix sockets, and that have not been given different addresses. */
-export function hostIdentity(address: string | undefined): string {
-  const linux = existsSync('/proc/self/ns/net');
-  const namespaces = linux
-    ? [
-        readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim(),
-        ...['net', 'mnt'].map((kind) => readlinkSync(`/proc/self/ns/${kind}`)),
-      ]
-    : [];
-  return [hostname(), ...namespaces, address].join(' ');
-}
-
-/** Any other name may mean a loopback address to its own host alone, so a listener takes every address instead. */
-export function namesOneAddress(host: string): boolean {
-  return isIP(host) !== 0 || host === 'localhost';
-}
 
 export function coordinatorIn(folder: string): Endpoint {
   return { path: path.join(folder, 'coordinator') };

@@ -3,8 +3,8 @@ import { UsageError, checkInteger, fromPortable, rankError, type PortableError }
 import { sparingNativeCode } from '@starloom/memory';
 import { usableCores } from '../cores';
 import { staff, type Staffing } from '../crew';
+import { abortable } from '../launching/abortable';
 import type { Job } from '../launching/protocol';
-import { abortable } from '../launching/supervisor';
 import type { Observation } from '../observing/observation';
 import { spawn } from '../threads/spawn';
 import { Deliveries } from './dry-network';

@@ -1,37 +1,22 @@
-import { realpathSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import path from 'node:path';
-import { isatty } from 'node:tty';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { defaultCacheBytes } from '@starloom/coherence';
-import {
-  checkLogLevel,
-  UsageError,
-  checkBoolean,
-  checkInteger,
-  checkOptions,
-  show,
-  type LogLevel,
-} from '@starloom/diagnostics';
+import { fileURLToPath } from 'node:url';
+import { UsageError, checkBoolean, checkInteger, checkOptions, show, type LogLevel } from '@starloom/diagnostics';
 import { createThreadNetwork } from '@starloom/transport';
 import type * as Join from '../cluster/join';
 import { detectLauncher, type Launcher } from '../cluster/launchers';
 import type * as Local from '../cluster/local-processes';
 import type { JoinOptions } from '../cluster/rendezvous';
-import { checkWorkers, staff } from '../crew';
+import { staff } from '../crew';
 import type * as Dry from '../dry/dry-run';
 import { refuseWhileLoading } from '../loader/load-module';
-import { isTypeScript } from '../loader/specifiers';
 import type * as Observing from '../observing/observation';
 import { WATCH_OPTIONS, checkWatch, type WatchOptions } from '../observing/options';
+import { abortable } from './abortable';
+import { describeJob } from './job';
 import { placeRanks, type PlacementOptions } from './placement';
 import type { Job } from './protocol';
 import { RankThreads } from './rank-threads';
-import { Supervisor, abortable } from './supervisor';
-
-const DEFAULT_TIMEOUT_MS = 20_000;
-const DEFAULT_JOIN_TIMEOUT_MS = 120_000;
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+import { Supervisor } from './supervisor';
 
 const OPTIONS = [
   ...['ranks', 'processes', 'ranksPerProcess', 'placement', 'workers', 'args', 'signal', 'cache', 'cacheBytes'],
@@ -78,7 +63,9 @@ export async function launch(program: string | URL, options: LaunchOptions = {})
   }
   checkOptions('launch', options, OPTIONS);
   const { signal, dryRun } = options;
-  const launcher = options.join === false || dryRun ? undefined : detectLauncher();
+  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function')
+    throw new UsageError(`"signal" must be an AbortSignal, not ${show(signal)}.`);
+  const launcher = checkBoolean('join', options.join ?? true) && !dryRun ? detectLauncher() : undefined;
   const seat = dryRun ? undefined : seatOf(launcher, options);
   const job = describeJob(program, placeRanks(options, seat?.count), options);
   const processes = new Set(job.placement).size;
@@ -141,68 +128,4 @@ function seatOf(
   }
   if (index === undefined || count === undefined || (count === 1 && index === 0)) return undefined;
   return { index: checkInteger("This process's index", index, 0, count - 1), count };
-}
-
-function describeJob(program: unknown, placement: number[], options: LaunchOptions): Job {
-  const { args = [], cache = true, logLevel, workers, transport = 'socket' } = options;
-  const cacheBytes = checkInteger(
-    'cacheBytes',
-    options.cacheBytes ?? defaultCacheBytes(placement.length),
-    0,
-    Number.MAX_SAFE_INTEGER,
-  );
-  if (!Array.isArray(args) || args.some((arg) => typeof arg !== 'string')) {
-    throw new UsageError(`"args" must be an array of strings, not ${show(args)}.`);
-  }
-  if (transport !== 'socket' && transport !== 'mpi')
-    throw new UsageError(`The transport must be 'socket' or 'mpi', not ${show(transport)}.`);
-  const file = programFile(program);
-  const url = pathToFileURL(file).href;
-  return {
-    program: url,
-    args,
-    placement,
-    workers: workers === undefined ? undefined : checkWorkers(workers),
-    cacheBytes: cache ? cacheBytes : 0,
-    check: checkBoolean('check', options.check ?? false),
-    logLevel: checkLogLevel(logLevel),
-    logsToTerminal: isatty(2),
-    loader: { typescript: isTypeScript(url), lendsLibrary: needsOurLibrary(file) },
-    transport,
-    timeoutMs: checkInteger(
-      'The time-out in milliseconds',
-      options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
-      100,
-      MAX_TIMEOUT_MS,
-    ),
-    joinTimeoutMs: checkInteger(
-      'The time-out for joining in milliseconds',
-      options.joinTimeoutMs ?? DEFAULT_JOIN_TIMEOUT_MS,
-      100,
-      MAX_TIMEOUT_MS,
-    ),
-  };
-}
-
-function programFile(program: unknown): string {
-  const text = typeof program === 'string' ? program : (program as URL | null | undefined)?.href;
-  if (typeof text !== 'string')
-    throw new UsageError(`launch takes a program's path or file URL, not ${show(program)}.`);
-  const file = text.startsWith('file:') ? fileURLToPath(text) : path.resolve(text);
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new UsageError(`There is no program file at ${file}.`);
-  return realpathSync(file);
-}
-
-function needsOurLibrary(file: string): boolean {
-  const resolveFrom = (from: string): string | undefined => {
-    try {
-      return createRequire(from).resolve('starloom');
-    } catch {
-      return undefined;
-    }
-  };
-  const ours = resolveFrom(__filename);
-  // The bundled examples import the library by relative paths.
-  return ours !== undefined && resolveFrom(file) === undefined && !file.startsWith(path.join(ours, '../..') + path.sep);
 }

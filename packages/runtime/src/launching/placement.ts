@@ -52,7 +52,7 @@ export function placeRanks(
   ].find(Boolean);
   if (conflict)
     throw new UsageError(
-      `The job would have ${plural(placement.length, 'rank')} in ${seats.length} ${seats.length === 1 ? 'process' : 'processes'}, but ${conflict}.`,
+      `The job would have ${plural(placement.length, 'rank')} in ${plural(seats.length, 'process', 'processes')}, but ${conflict}.`,
     );
   return placement;
 }
