@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import fc from 'fast-check';
 import { createRuntime, launch } from 'starloom';
-import { STACK_FRAME, starloom } from './support/processes';
+import { STACK_FRAME, project, starloom } from './support/processes';
 import { WATCHED } from './support/traces';
 
 const COUNTS = [
@@ -110,7 +111,22 @@ test.each([
       .findIndex((text) => text.includes(`what === '${what}'`)) + 1;
   const error = await launch(WATCHED, { ranks: 2, dryRun: true, args: ['needs', what] }).catch((thrown) => thrown);
   expect(error).toMatchObject({ name: 'UsageError', message: expect.stringContaining(call) });
-  expect(error.message).toMatch(`needs one, at ${WATCHED}:${line}.`);
+  expect(error.message).toMatch(`needs one, at ${WATCHED}:${line}:`);
+});
+
+test.each([
+  ['100% #1/app.cjs', 'module.exports ='],
+  ['100% #1/app.mjs', 'export default'],
+])('the place is that of the file, whatever its name: %s', async (name, exporting) => {
+  const file = path.join(project({ [name]: `${exporting} (rt) => rt.read(rt.vector(1));` }), name);
+  await expect(launch(file, { dryRun: true })).rejects.toThrow(`needs one, at ${file}:1:`);
+});
+
+test('a rank whose output is not shown may still wait for it to be written', async () => {
+  const cwd = project({
+    'app.mjs': "export default () => new Promise((done) => process.stdout.write('said\\n', done));",
+  });
+  expect((await starloom(['run', '-n', '2', '--dry-run', 'app.mjs'], { cwd })).stdout).toMatch(/^said\nPrediction/);
 });
 
 test.each([

@@ -1,3 +1,4 @@
+export { callSite } from './call-site';
 export { agree } from './agreement';
 export { Courier, MAX_EAGER_BYTES } from './courier';
 export { Lane, type Label } from './parcel';

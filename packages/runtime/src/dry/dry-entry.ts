@@ -31,7 +31,7 @@ async function nameCodelets(program: Record<string, unknown>): Promise<void> {
 
 async function replay(rank: number): Promise<{ prediction: Prediction; hash: number }> {
   // Thousands of ranks would all say the same.
-  if (rank > 0) process.stdout.write = process.stderr.write = (): boolean => true;
+  if (rank > 0) process.stdout._write = process.stderr._write = (_chunk, _encoding, done): void => done();
   const program = await loadFor(rank);
   await nameCodelets(program);
   const { placement, cacheBytes } = job;
