@@ -108,6 +108,24 @@ test.each([1, 3])(
 );
 
 withGpu('with a GPU', () => {
+  test('a task on another rank follows the one on the device that wrote its data', async () => {
+    const { graph } = outputs();
+    const cwd = project({
+      'app.mjs': `
+        import { codelet } from 'starloom';
+        import { gpuCodelet } from 'starloom/gpu';
+        export const set = gpuCodelet(import.meta, ['w'], { handles: { x: 'f32' }, wgsl: 'fn each(i: u32) { x[i] = 1; }' });
+        export const use = codelet(import.meta, ['r'], () => {});
+        export default (rt) => {
+          const x = rt.vector(1, { owner: 0, name: 'x', type: Float32Array });
+          rt.submit(set, x);
+          rt.submit(use.with({ rank: 1 }), x);
+        };`,
+    });
+    await starloom(['run', '-n', '2', '--workers', '1', '--graph', graph, 'app.mjs'], { cwd });
+    expect(readGraph(graph).edges).toEqual([{ from: 'set', to: 'use', label: 'x', flows: true }]);
+  });
+
   test('the trace has its tasks and copies, and the report and doctor name it', async () => {
     const { trace, report } = outputs();
     const flags = ['--device', 'gpu', '--size', '64', '--tile', '32', '--json', '--trace', trace, '--report', report];

@@ -50,6 +50,11 @@ export class WatchedScheduler extends Scheduler {
     const witness = this.chronicler?.witnessFor(line) ?? ABSENT;
     return {
       ...witness,
+      sending: (dest, id, subject, datum) => {
+        // What must come back from a device has its place before the send.
+        if (datum) this.device?.yieldTo([datum], [Access.Read]);
+        witness.sending(dest, id, subject, datum);
+      },
       stepArrived: (source, id, step, byteLength, operation) => {
         this.probe.gauges[Gauge.BytesReceived] += byteLength;
         witness.stepArrived(source, id, step, byteLength, operation);
