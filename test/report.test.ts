@@ -1,8 +1,9 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { launch, reportFromTrace } from 'starloom';
-import { STACK_FRAME, starloom } from './support/processes';
+import { ROOT, STACK_FRAME, starloom } from './support/processes';
 import { WATCHED, outputs, summaryIn } from './support/traces';
 import { available, hasCommand } from './support/transports';
 
@@ -78,6 +79,38 @@ const BALANCED = {
   waits: [[1, 50, 110]],
   transfers: [[0, 1, 'x', 1000]],
 };
+
+// Release 0.1.0 wrote the file, so it must never be changed. A new version of the format gets a file beside it.
+test('a trace of version 1 still opens, with all that it holds', async () => {
+  const { report } = outputs();
+  const summary = summaryIn(await reportFromTrace(path.join(ROOT, 'test/traces/version-1.json'), report));
+  expect(summary).toMatchObject({
+    title: 'sample.mjs',
+    duration: 182_872_715,
+    codelets: [
+      { name: 'add', count: 3, total: 6_877_248, longest: 2_381_105 },
+      { name: 'double', count: 1, total: 3_028_809 },
+      { name: 'explode', count: 1, total: 655_439 },
+    ],
+    ranks: [
+      { workers: 1, tasks: 2, waiting: expect.closeTo(0.889, 3), bytesSent: 405, cacheHits: 0, peakBytes: 896 },
+      { workers: 1, tasks: 3, waiting: expect.closeTo(0.828, 3), bytesSent: 424, cacheHits: 1, bytesSaved: 400 },
+    ],
+    devices: [{ rank: 0, label: expect.stringMatching(/^GPU llvmpipe/), tasks: 1, copies: 2 }],
+    critical: { tasks: 5, total: 10_561_496, crossings: 3 },
+    traffic: {
+      handles: [
+        { name: 'x', bytes: 400, repeats: 1 },
+        { name: 'y', bytes: 400, repeats: 1 },
+        { name: 'broadcast', bytes: 24, repeats: 0 },
+        { name: 'the Uint8Array of 5', bytes: 5, repeats: 0 },
+      ],
+    },
+  });
+  expect(summary.findings[0].text).toBe('Task "explode" failed on rank 1, using handle "y": boom');
+  const CRITICAL_AND_FAILED = 3;
+  expect(summary.rows.findLast(({ kind }) => kind === 'worker').spans.at(-1)).toBe(CRITICAL_AND_FAILED);
+});
 
 test('the figures of a saved trace', async () => {
   expect(summaryIn(await pageOf(savedTrace(BALANCED)))).toMatchObject({

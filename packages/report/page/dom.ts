@@ -38,7 +38,7 @@ export function keyed(color: string, text: string): HTMLElement {
   return Object.assign(element('span.keyed', styled(element('i'), { background: color }), text), { title: text });
 }
 
-const COLORS = 8;
+export const COLORS = 8;
 
 /** The first few of a list have colours of their own. */
 export function colorOf(index: number): string {

@@ -1,14 +1,13 @@
 // The report's script, which draws the page from the summary in it.
 import 'uplot/dist/uPlot.min.css';
 import './style.css';
+import { most } from '../src/collections';
 import type { Summary } from '../src/summary';
 import { bytes } from '../src/units';
 import { TimeCharts, drawMemory } from './charts';
-import { colorOf, element, keyed, section } from './dom';
+import { COLORS, colorOf, element, keyed, section } from './dom';
 import * as sections from './sections';
 import { Timeline } from './timeline';
-
-const MAX_KEYS = 8;
 
 const summary = JSON.parse(document.getElementById('summary')!.textContent) as Summary;
 const { traffic, ranks } = summary;
@@ -31,11 +30,11 @@ const tools = element(
 );
 const legend = element(
   'div.legend',
-  ...summary.codelets.slice(0, MAX_KEYS).map(({ name }, index) => keyed(colorOf(index), name)),
-  summary.codelets.length > MAX_KEYS && keyed(colorOf(MAX_KEYS), 'others'),
+  ...summary.codelets.slice(0, COLORS).map(({ name }, index) => keyed(colorOf(index), name)),
+  summary.codelets.length > COLORS && keyed(colorOf(COLORS), 'others'),
   summary.rows.some(({ kind }) => kind === 'waiting') && keyed('var(--waiting)', 'transfers under way'),
 );
-const peakBytes = ranks.reduce((most, rank) => Math.max(most, rank.peakBytes), 0);
+const peakBytes = most(ranks.map((rank) => rank.peakBytes));
 
 document.title = `${summary.title} · Starloom report`;
 document.body.append(

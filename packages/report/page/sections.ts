@@ -1,13 +1,11 @@
+import { sumOf } from '../src/collections';
 import type { Summary, Traffic } from '../src/summary';
-import { bytes, percent, time, whole } from '../src/units';
+import { bytes, counted, percent, time, whole } from '../src/units';
 import { bar, colorOf, element, keyed, section, styled, table } from './dom';
 
 /** Up to this many ranks, the matrix has room for its figures. */
 const MAX_SIDE_WITH_FIGURES = 6;
 const MAX_SIDE_WITH_HEADS = 16;
-
-const total = <T>(list: readonly T[], of: (each: T) => number): number => list.reduce((sum, each) => sum + of(each), 0);
-const count = (number: number, noun: string): string => `${whole(number)} ${noun}${number === 1 ? '' : 's'}`;
 
 export function header({ title, ranks, duration, tasks, shares, traffic, critical }: Summary): HTMLElement {
   const figures = [
@@ -15,12 +13,12 @@ export function header({ title, ranks, duration, tasks, shares, traffic, critica
     [whole(tasks), tasks === 1 ? 'task' : 'tasks'],
     [percent(shares.busy), "of workers' time in kernels"],
     [time(critical.total), 'on the critical path'],
-    [bytes(traffic.bytes), `moved in ${count(traffic.transfers, 'transfer')}`],
+    [bytes(traffic.bytes), `moved in ${counted(traffic.transfers, 'transfer')}`],
   ];
-  const workers = total(ranks, (rank) => rank.workers);
+  const workers = sumOf(ranks, (rank) => rank.workers);
   return element(
     'header',
-    element('p.note', `Starloom report · ${count(ranks.length, 'rank')} · ${count(workers, 'worker')}`),
+    element('p.note', `Starloom report · ${counted(ranks.length, 'rank')} · ${counted(workers, 'worker')}`),
     element('h1', title),
     element('div.figures', ...figures.map(([figure, what]) => element('div', element('b', figure), what))),
   );
@@ -34,7 +32,7 @@ export function findings(summary: Summary): HTMLElement {
 }
 
 export function timeByCodelet({ codelets }: Summary): HTMLElement {
-  const work = total(codelets, (codelet) => codelet.total) || 1;
+  const work = sumOf(codelets, (codelet) => codelet.total) || 1;
   const rows = codelets.map(({ name, count: tasks, total: spent, longest }, index) => [
     keyed(colorOf(index), name),
     bar([spent / work, colorOf(index)]),
@@ -85,13 +83,13 @@ export function criticalPath({ critical, codelets, duration }: Summary): HTMLEle
     .sort((a, b) => b.critical - a.critical)
     .map(({ name, color, critical: spent }) => [keyed(color, name), bar([spent / critical.total, color]), time(spent)]);
   const note =
-    `The longest chain of tasks that wait for each other: ${count(critical.tasks, 'task')} and ${count(critical.crossings, 'change')} of rank, ` +
+    `The longest chain of tasks that wait for each other: ${counted(critical.tasks, 'task')} and ${counted(critical.crossings, 'change')} of rank, ` +
     `${percent(critical.total / (duration || 1))} of the time. The graph has work for ${critical.parallelism.toFixed(1)} workers on average.`;
   return section('critical', 'Critical path', note, table(['Codelet', 'Share', 'Time'], rows));
 }
 
 export function cache({ ranks }: Summary): HTMLElement {
-  const [saved, received] = [total(ranks, (rank) => rank.bytesSaved), total(ranks, (rank) => rank.bytesReceived)];
+  const [saved, received] = [sumOf(ranks, (rank) => rank.bytesSaved), sumOf(ranks, (rank) => rank.bytesReceived)];
   const rows = ranks.map(({ rank, bytesSaved, bytesReceived, cacheHits, cacheEvictions }) => [
     `rank ${rank}`,
     bar([bytesSaved / (bytesSaved + bytesReceived || 1), 'var(--good)']),

@@ -1,4 +1,5 @@
 import uPlot from 'uplot';
+import { sumOf } from '../src/collections';
 import { Span, type Row, type Summary } from '../src/summary';
 import { Mark } from '../src/timeline';
 import { percent, time, whole } from '../src/units';
@@ -60,7 +61,7 @@ export class Timeline {
     private readonly summary: Summary,
   ) {
     const weightOf = ({ kind }: Row): number => (kind === 'waiting' ? 0.4 : 1);
-    const total = summary.rows.reduce((sum, row) => sum + weightOf(row), 0) || 1;
+    const total = sumOf(summary.rows, weightOf) || 1;
     let above = 0;
     this.lanes = summary.rows.map(
       (row) => new Lane(row, ((above += weightOf(row)) - weightOf(row)) / total, weightOf(row) / total),

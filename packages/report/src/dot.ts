@@ -1,4 +1,4 @@
-import { plural } from '@starloom/diagnostics';
+import { listOf, plural } from '@starloom/diagnostics';
 import type { History } from './history';
 import { Kind, NONE } from './task-graph';
 import { writeText } from './text-file';
@@ -45,9 +45,8 @@ export function writeDot(file: string, { graph, names, job, droppedEvents, ranks
     return edges;
   };
   const label = (edge: Edge): string => {
-    const more = edge.names.size - MAX_HANDLES_NAMED;
-    const listed = [...edge.names].slice(0, MAX_HANDLES_NAMED).map((name) => names.list[name]);
-    return quote([...listed, ...(more > 0 ? [`${more} more`] : [])].join(', '));
+    const handles = [...edge.names].map((name) => names.list[name]);
+    return quote(listOf(handles, ', ', MAX_HANDLES_NAMED));
   };
   const lost = ranks.filter((facts) => !facts).length;
   const caption = [

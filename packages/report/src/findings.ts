@@ -1,7 +1,7 @@
-import { plural } from '@starloom/diagnostics';
+import { sumOf } from './collections';
 import type { Finding, Summary } from './summary';
 import type { Timeline } from './timeline';
-import { bytes, percent, time, whole } from './units';
+import { bytes, counted, percent, time, whole } from './units';
 
 type Figures = Omit<Summary, 'findings'>;
 type Rule = (figures: Figures) => Omit<Finding, 'tone'> | false;
@@ -27,7 +27,7 @@ const smallTasks: Rule = ({ tasks, medianTask, shares }) =>
 const overloadedRank: Rule = ({ ranks, duration }) => {
   if (ranks.length < 2) return false;
   const busiest = ranks.reduce((top, rank) => (rank.work > top.work ? rank : top));
-  const mean = ranks.reduce((total, { work }) => total + work, 0) / ranks.length;
+  const mean = sumOf(ranks, ({ work }) => work) / ranks.length;
   // Evening out work that fills little of the time would gain nothing.
   const matters = busiest.work - mean > 0.05 * duration * busiest.workers;
   return (
@@ -52,13 +52,13 @@ const travellingHandle: Rule = ({ traffic }) => {
 };
 
 const longChain: Rule = ({ critical, ranks, shares, duration }) => {
-  const workers = ranks.reduce((total, rank) => total + rank.workers, 0);
+  const workers = sumOf(ranks, (rank) => rank.workers);
   return (
     critical.parallelism < WELL_USED * workers &&
     critical.total > duration / 2 &&
     shares.busy < WELL_USED && {
       title: 'The critical path sets the pace',
-      text: `A chain of ${plural(critical.tasks, 'task')} takes ${percent(critical.total / duration)} of the time, so the graph has work for ${critical.parallelism.toFixed(1)} of the ${workers} workers. Split the tasks on it, or the handles that they share.`,
+      text: `A chain of ${counted(critical.tasks, 'task')} takes ${percent(critical.total / duration)} of the time, so the graph has work for ${critical.parallelism.toFixed(1)} of the ${workers} workers. Split the tasks on it, or the handles that they share.`,
     }
   );
 };
@@ -76,7 +76,7 @@ export function findingsOf(figures: Figures, { failure, droppedEvents, ranks }: 
   const notices = [
     failure !== null && { title: 'The job ended early', text: failure },
     lost.length > 0 && {
-      title: `${plural(lost.length, 'rank')} left no events`,
+      title: `${counted(lost.length, 'rank')} left no events`,
       text: `The first is rank ${lost[0]}. Its process ended before it could hand them over.`,
     },
     droppedEvents > 0 && {
@@ -92,8 +92,7 @@ export function findingsOf(figures: Figures, { failure, droppedEvents, ranks }: 
 
 function verdict({ tasks, shares, codelets, devices }: Figures): Finding {
   if (devices.length > 0) {
-    const mean = (key: 'busy' | 'copying'): number =>
-      devices.reduce((total, each) => total + each[key], 0) / devices.length;
+    const mean = (key: 'busy' | 'copying'): number => sumOf(devices, (each) => each[key]) / devices.length;
     return {
       tone: Math.max(mean('busy'), shares.busy) < WELL_USED ? 'warning' : 'good',
       title: `The GPU is busy for ${percent(mean('busy'))} of the time, and the workers for ${percent(shares.busy)}`,
@@ -109,7 +108,7 @@ function verdict({ tasks, shares, codelets, devices }: Figures): Finding {
       text: 'No one cause stands out. Gaps in the timeline are where workers start, or the program does work of its own or awaits one task before it submits the next.',
     };
   }
-  const work = codelets.reduce((total, codelet) => total + codelet.total, 0);
+  const work = sumOf(codelets, (codelet) => codelet.total);
   return {
     tone: 'good',
     title: `Workers are busy for ${percent(shares.busy)} of the time`,

@@ -1,6 +1,7 @@
 import type { Cargo } from '@starloom/diagnostics';
+import { Names } from './collections';
 import { TaskGraph } from './task-graph';
-import { Names, type RankFacts, type TrackKind } from './timeline';
+import type { RankFacts, TrackKind } from './timeline';
 
 /** The coordinator's clock is `offsetMs` ahead when this one shows `atMs`, and gains `drift` for each millisecond. */
 export interface Clock {

@@ -1,12 +1,13 @@
 import { Cargo, Event, Head, Use } from '@starloom/diagnostics';
+import { entryIn, sumOf } from './collections';
 import { History, Runs, type Clock, type JobFacts, type Recording } from './history';
 import { Copy, Kind, NONE } from './task-graph';
-import { entryIn, type TrackKind } from './timeline';
+import type { TrackKind } from './timeline';
 
 export function playBack(recordings: readonly Recording[], job: JobFacts): History {
   const history = new History(
     job,
-    recordings.reduce((words, { tape }) => words + tape.length / 4, 0),
+    sumOf(recordings, ({ tape }) => tape.length / 4),
   );
   for (const { tape, clock, ranks } of [...recordings].sort((a, b) => a.ranks[0].rank - b.ranks[0].rank)) {
     const view = new DataView(tape.buffer, tape.byteOffset, tape.byteLength);

@@ -1,6 +1,7 @@
+import { Names, entryIn, most, sum, sumOf } from './collections';
 import { findingsOf } from './findings';
 import type { Codelet, CriticalPath, DeviceSummary, Memory, RankSummary, Row, Summary, Traffic } from './summary';
-import { Mark, Names, entryIn, type Timeline, type Track } from './timeline';
+import { Mark, type Timeline, type Track } from './timeline';
 
 /** With more slices than this, short ones are joined. That gives at most twice as many spans. */
 const MAX_SPANS = 100_000;
@@ -10,21 +11,19 @@ const MAX_HANDLES = 8;
 const MAX_MEMORY_LINES = 8;
 const MEMORY_STEPS = 600;
 
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
-const most = (numbers: readonly number[]): number => numbers.reduce((top, each) => Math.max(top, each), 0);
 const byName = (a: { name: string }, b: { name: string }): number => Number(a.name > b.name) - Number(a.name < b.name);
 
 export function summarise(timeline: Timeline): Summary {
   const working = timeline.tracks.filter(({ hasTasks }) => hasTasks);
-  const durations = new Float64Array(sum(working.map(({ starts }) => starts.length)));
+  const durations = new Float64Array(sumOf(working, ({ starts }) => starts.length));
   working.reduce((at, track) => (durations.set(track.durations, at), at + track.durations.length), 0);
   const codelets = codeletsOf(timeline, working);
   const labels = new Names();
   for (const { name } of codelets) labels.numberOf(name);
   const ranks = ranksOf(timeline);
-  const workers = sum(ranks.map((rank) => rank.workers)) || 1;
+  const workers = sumOf(ranks, (rank) => rank.workers) || 1;
   const share = (key: 'busy' | 'waiting' | 'idle'): number =>
-    sum(ranks.map((rank) => rank[key] * rank.workers)) / workers;
+    sumOf(ranks, (rank) => rank[key] * rank.workers) / workers;
   const summary = {
     title: timeline.title,
     duration: timeline.duration,
@@ -59,7 +58,7 @@ function codeletsOf({ names }: Timeline, working: readonly Track[]): Codelet[] {
   if (all.length <= MAX_CODELETS) return all;
   const rest = all.splice(MAX_CODELETS - 1);
   const [count, total, critical] = (['count', 'total', 'critical'] as const).map((key) =>
-    sum(rest.map((each) => each[key])),
+    sumOf(rest, (each) => each[key]),
   );
   return [
     ...all,
@@ -91,14 +90,14 @@ function ranksOf({ ranks, tracks, transfers, memory, duration }: Timeline): Rank
     if (!facts) return [];
     const { tracks: all, ...traffic } = own[rank];
     const { workers, cacheHits, bytesSaved, cacheEvictions } = facts;
-    const timeIn = (some: Track[]): number => sum(some.map(({ durations }) => sum(durations)));
+    const timeIn = (some: Track[]): number => sumOf(some, ({ durations }) => sum(durations));
     const [threads, waits] = ['worker', 'waiting'].map((wanted) => all.filter(({ kind }) => kind === wanted));
     const working = all.filter(({ hasTasks }) => hasTasks);
     const capacity = workers * duration || 1;
     const busy = Math.min(timeIn(threads) / capacity, 1);
     const free = workers * timeIn(waits) - sum(waits.flatMap((wait) => threads.map((thread) => overlap(wait, thread))));
     const waiting = Math.max(0, Math.min(free / capacity, 1 - busy));
-    const counts = { tasks: sum(working.map(({ starts }) => starts.length)), work: timeIn(working) };
+    const counts = { tasks: sumOf(working, ({ starts }) => starts.length), work: timeIn(working) };
     const peakBytes = most(memory[rank].map(({ bytes }) => bytes));
     const idle = Math.max(0, 1 - busy - waiting);
     return {
@@ -130,7 +129,7 @@ function devicesOf({ tracks, duration }: Timeline): DeviceSummary[] {
 
 function rowsOf({ tracks, duration }: Timeline, labelOf: (name: number) => number): Row[] {
   const crowded = tracks.filter(({ starts }) => starts.length > MAX_SPANS / tracks.length).length;
-  const fits = sum(tracks.map(({ starts }) => starts.length)) <= MAX_SPANS;
+  const fits = sumOf(tracks, ({ starts }) => starts.length) <= MAX_SPANS;
   const grain = fits ? -1 : (duration * crowded) / MAX_SPANS;
   return tracks.map(({ rank, kind, label, starts, durations, names, marks }) => {
     const limit = starts.length > MAX_SPANS / tracks.length ? grain : -1;
@@ -155,12 +154,12 @@ function criticalPathOf(working: readonly Track[], codelets: readonly Codelet[])
   for (const { rank, starts, marks } of working)
     marks.forEach((mark, index) => mark & Mark.Critical && steps.push({ start: starts[index], rank }));
   steps.sort((a, b) => a.start - b.start);
-  const total = sum(codelets.map(({ critical }) => critical));
+  const total = sumOf(codelets, ({ critical }) => critical);
   return {
     tasks: steps.length,
     total,
     crossings: steps.filter(({ rank }, index) => index > 0 && rank !== steps[index - 1].rank).length,
-    parallelism: total > 0 ? sum(codelets.map((codelet) => codelet.total)) / total : 0,
+    parallelism: total > 0 ? sumOf(codelets, (codelet) => codelet.total) / total : 0,
   };
 }
 

@@ -1,5 +1,5 @@
 import { Use } from '@starloom/diagnostics';
-import { entryIn } from './timeline';
+import { entryIn } from './collections';
 
 export const NONE = -1;
 

@@ -75,22 +75,3 @@ export interface Sample {
   readonly time: number;
   readonly bytes: number;
 }
-
-/** Numbers strings. */
-export class Names {
-  readonly list: string[] = [];
-  private readonly numbers = new Map<string, number>();
-
-  numberOf(name: string): number {
-    let number = this.numbers.get(name);
-    if (number === undefined) this.numbers.set(name, (number = this.list.push(name) - 1));
-    return number;
-  }
-}
-
-/** The value under `key`, which `make` gives if there is none yet. */
-export function entryIn<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  let value = map.get(key);
-  if (value === undefined) map.set(key, (value = make()));
-  return value;
-}

@@ -2,8 +2,8 @@ import { constants } from 'node:buffer';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { UsageError, messageOf, show } from '@starloom/diagnostics';
+import { Names } from './collections';
 import {
-  Names,
   TRACK_KINDS,
   TRANSFER_KINDS,
   Track,

@@ -11,6 +11,7 @@ const TIME_UNITS = [
 
 export const bytes = (count: number): string => prettyBytes(count);
 export const whole = (count: number): string => Math.round(count).toLocaleString('en');
+export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const percent = (share: number): string => `${(100 * share).toFixed(share > 0 && share < 0.01 ? 1 : 0)}%`;
 
 /** With three digits, or as many as tell apart times that lie `step` from each other. */
