@@ -28,6 +28,11 @@ test('server answers, and aborts a dropped request', async () => {
   expect(ran).toBeLessThan(droppedTasks);
 });
 
+test('an option that would have no effect is refused', async () => {
+  expect(await refusal(['server', '--processes', '2'])).toContain('takes no --processes');
+  expect(await refusal(['migrate', '--timeout', '0.0001'])).toContain('time-out in milliseconds must be');
+});
+
 describe('kmeans', () => {
   const ON_FILE = ['kmeans', '-k', '2', '--csv', 'p.csv'];
   const CLEAN = 'x,y,kind\n0,1,a\n2,1.5,a\n100,-4,b\n';

@@ -149,7 +149,7 @@ describe('a size that cannot run is refused before anything is made', () => {
   test.each([
     ['--nx=32 --ny=20', /ny is 20, but it must be divisible by 8.*Take 16 or 24/],
     ['--nx=2048', /2048 × 2048 × 2048 is too large for 32-bit indices/],
-    ['--nx=200', /each of the 2 ranks of this host takes 16.\d GB of memory, and there are 4.0 GB/],
+    ['--nx=200', /each of the 2 ranks of this host takes 16.\d GB of memory, and there are 4 GB/],
   ])('%s', async (args, message) => {
     const cwd = project({ 'small.cjs': "require('node:os').totalmem = () => 4e9;" });
     const env = { ...process.env, NODE_OPTIONS: '--require ./small.cjs' };

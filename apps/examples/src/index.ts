@@ -1,7 +1,9 @@
+export { parseOptions } from './support.js';
+
 export interface Example {
   readonly summary: string;
   readonly program: URL;
-  /** How many ranks it gets unless the user says. Null for an application, whose default export takes only `args`. */
+  /** How many ranks it gets unless the user says. Null for an application, whose default export takes `args` and its options. */
   readonly ranks: number | null;
 }
 

@@ -1,5 +1,6 @@
 // Refuses a problem that cannot fit, before any of it is made.
 import { hostname, totalmem } from 'node:os';
+import prettyBytes from 'pretty-bytes';
 import { UsageError, type Communicator } from '@starloom/runtime';
 import { sidesOf, volume, type Triple } from './geometry.js';
 
@@ -9,13 +10,11 @@ const MAX_POINTS = 200 ** 3;
 const BYTES_PER_POINT = 1000;
 const BYTES_PER_RANK = 40e6;
 
-const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
-
 export async function checkLimits(comm: Communicator, box: Triple): Promise<void> {
   if (volume(box) > MAX_POINTS) {
     throw new UsageError(
       `A box of ${sidesOf(box)} is too large for 32-bit indices: a rank holds at most ${MAX_POINTS} points (200³), ` +
-        `in ${gigabytes(MAX_POINTS * BYTES_PER_POINT)} of memory. Take a smaller box, and more ranks.`,
+        `in ${prettyBytes(MAX_POINTS * BYTES_PER_POINT)} of memory. Take a smaller box, and more ranks.`,
     );
   }
   const limit = process.constrainedMemory() || Infinity;
@@ -24,8 +23,8 @@ export async function checkLimits(comm: Communicator, box: Triple): Promise<void
   const there = Math.min(totalmem(), limit);
   if (needed > there) {
     throw new UsageError(
-      `A box of ${sidesOf(box)} on each of the ${ranks} ranks of this host takes ${gigabytes(needed)} of memory, ` +
-        `and there are ${gigabytes(there)}. Take a smaller box, or fewer ranks on a host.`,
+      `A box of ${sidesOf(box)} on each of the ${ranks} ranks of this host takes ${prettyBytes(needed)} of memory, ` +
+        `and there are ${prettyBytes(there)}. Take a smaller box, or fewer ranks on a host.`,
     );
   }
 }

@@ -1,7 +1,7 @@
 // What to run, from the command line and hpcg.dat.
 import { existsSync } from 'node:fs';
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
-import { UsageError } from '@starloom/runtime';
+import { Command, InvalidArgumentError } from 'commander';
+import { parseOptions } from '@starloom/examples';
 import { readDatFile } from './dat-file.js';
 import { checkBox, gridFor, mapAxes, type Triple } from './geometry.js';
 
@@ -41,16 +41,10 @@ function describeCommand(): Command {
 
 /** Null if only the help was asked for. */
 export async function readSettings(args: string[], ranks: number): Promise<Settings | null> {
-  const command = describeCommand()
-    .configureOutput({ outputError() {} })
-    .exitOverride();
-  try {
-    command.parse(args, { from: 'user' });
-  } catch (error) {
-    if (error instanceof CommanderError && error.exitCode === 0) return null;
-    throw new UsageError(`${(error as Error).message.replace('error: ', '')}\nSee starloom hpcg --help.`);
-  }
-  const { nx, ny, nz, npx, npy, npz, rt } = command.opts<Options>();
+  const command = describeCommand();
+  const options = parseOptions<Options>({ rank: 0 }, command, args);
+  if (!options) return null;
+  const { nx, ny, nz, npx, npy, npz, rt } = options;
   const sides = [nx, ny, nz].filter((side) => side !== undefined);
   const file = command.args.at(0) ?? (sides.length === 0 && existsSync(DAT_FILE) ? DAT_FILE : undefined);
   const dat = file === undefined ? undefined : await readDatFile(file);
