@@ -60,6 +60,7 @@ describe('kmeans', () => {
     ['1,2\n3,\n', 'line 2: column 2 needs a number'],
     ['1,2\n#DIV/0!,4\n', 'line 2: column 1 needs a number'],
     ['1,2\n3\n', 'line 2: it has 1 columns, but line 1 has 2'],
+    ['a,1,2\nb,3,4\nTotal,4,6\n', 'line 3: it holds totals'],
     ['x,y\n', 'has no numbers'],
     ['1,2\n', '1 points cannot form 2 clusters'],
   ])('refuses %j', async (text, message) => {

@@ -9,6 +9,9 @@ const NUMBER_SPELT_OTHERWISE = /^[+-]?\d[\d.,;'\s]*$/;
 /** Not a spreadsheet's error, such as #DIV/0! or #N/A, whose row would be lost in silence. */
 const COMMENT = /^#(?!N\/A$|[A-Z/0]+[!?]$)/;
 
+/** The label of a spreadsheet's last line, which would pass for a distant point. */
+const TOTAL = /^(grand )?(total|sum)s?:?$/i;
+
 const isNumeric = (cell: string): boolean => NUMBER.test(cell) || NUMBER_SPELT_OTHERWISE.test(cell);
 
 interface Row {
@@ -42,6 +45,7 @@ export async function readPoints(file: string): Promise<Matrix> {
       throw new UsageError(`${file}, line ${info.lines}: ${problem}.`);
     };
     if (record.length !== width) refuse(`it has ${record.length} columns, but line ${rows[0].info.lines} has ${width}`);
+    if (row === rows.length - 1 && TOTAL.test(record[0])) refuse('it holds totals, and is no point. Remove it');
     columns.forEach((column, axis) => {
       const value = NUMBER.test(record[column]) ? Number(record[column]) : NaN;
       if (!Number.isFinite(value))
