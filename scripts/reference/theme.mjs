@@ -50,4 +50,12 @@ export function load(app) {
   app.converter.on(Converter.EVENT_RESOLVE_BEGIN, ({ project }) => {
     for (const entry of project.children) entry.name = ENTRY_NAMES[entry.name];
   });
+  // Members keep the source's order. Exports go by name, so that moving one to another file changes nothing here.
+  app.converter.on(Converter.EVENT_END, ({ project }) => {
+    const byName = (a, b) => a.name.localeCompare(b.name, 'en');
+    for (const { children, childrenIncludingDocuments, groups = [] } of [project, ...project.children]) {
+      for (const list of [children, childrenIncludingDocuments, ...groups.map((group) => group.children)])
+        list.sort(byName);
+    }
+  });
 }
