@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, readdirSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { ROOT, node, project, starloom } from './support/processes';
 
@@ -24,24 +24,13 @@ test.each(examples)('%s: %s', async (_, heading, text, files) => {
   expect(await { node, starloom }[command](args, { cwd: project(files) })).toEqual({ code: 0, stdout, stderr: '' });
 });
 
-test('the examples in TypeScript pass the type check', async () => {
+test("the examples in TypeScript pass the tutorial's type check", async () => {
   const sources = Object.fromEntries(
     examples.flatMap(([page, , , files]) => Object.entries(files).map(([name, text]) => [`${page}/${name}`, text])),
   );
-  const compilerOptions = {
-    strict: true,
-    noEmit: true,
-    module: 'nodenext',
-    allowImportingTsExtensions: true,
-    skipLibCheck: true,
-    types: ['node'],
-    typeRoots: [path.join(ROOT, 'node_modules/@types')],
-  };
-  const cwd = project({
-    ...sources,
-    'package.json': '{ "type": "module" }',
-    'tsconfig.json': JSON.stringify({ compilerOptions }),
-  });
+  const [, settings] = /^```json\n([^]*?)^```/m.exec(read('docs/tutorial.md'));
+  const cwd = project({ ...sources, 'package.json': '{ "type": "module" }', 'tsconfig.json': settings });
+  symlinkSync(path.join(ROOT, 'node_modules/@types'), path.join(cwd, 'node_modules/@types'));
   expect(await node([require.resolve('typescript/bin/tsc')], { cwd })).toEqual({ code: 0, stdout: '', stderr: '' });
 });
 
