@@ -1,12 +1,13 @@
 // starloom run -n 2 forest.js handles|arrays broadcast|sum|setUp LEAVES CALLS [scattered]: seconds for each call.
 // Each rank's leaves hang on the other's roots, in a shuffled order. With `scattered`, their slots are shuffled too.
 import { starForest, type Runtime, type StarForest } from '@starloom/runtime';
-import { bestOf, check, secondsOf } from './model.js';
+import { bestOf, check, draws, secondsOf } from './model.js';
 
 function shuffled(count: number, seed: number): Int32Array {
   const order = new Int32Array(count).map((_, i) => i);
+  const draw = draws(seed);
   for (let i = count - 1; i > 0; i--) {
-    const j = (seed = (seed * 48271) % 2147483647) % (i + 1);
+    const j = draw(i + 1);
     [order[i], order[j]] = [order[j], order[i]];
   }
   return order;

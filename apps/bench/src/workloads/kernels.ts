@@ -1,4 +1,4 @@
-import { codelet, type In, type Matrix, type Value } from '@starloom/runtime';
+import { codelet, type In, type Matrix } from '@starloom/runtime';
 import { stencilPoint } from './model.js';
 
 export const increment = codelet(import.meta, ['rw'], (counter: Float64Array) => {
@@ -22,8 +22,3 @@ export const fillTile = codelet(import.meta, ['w'], (tile: Matrix, firstRow: num
     }
   }
 });
-
-export const incrementCommuting = codelet(import.meta, ['commute'], (counter: Float64Array) => void counter[0]++);
-export const incrementReducing = codelet(import.meta, ['reduce'], (counter: Float64Array) => void counter[0]++);
-export const incrementAll = codelet(import.meta, ['rw[]'], (counters: Float64Array[]) => void counters[0][0]++);
-export const incrementValue = codelet(import.meta, ['rw'], (counter: Value<number[]>) => void counter.value[0]++);

@@ -20,6 +20,15 @@ export function sequentialStencil(steps: number, work: number): number[] {
   return points;
 }
 
+/** The Lehmer generator, which the peers in C can repeat. Each call gives an integer below `bound`. */
+export function draws(seed: number): (bound: number) => number {
+  return (bound) => (seed = (seed * 48271) % 2147483647) % bound;
+}
+
+/** What a program might pass as an argument, or get as a result. */
+export const recordsOf = (count: number): { id: number; name: string; weights: number[] }[] =>
+  Array.from({ length: count }, (_, id) => ({ id, name: `record ${id}`, weights: [1, 0.5, id] }));
+
 export function check(holds: boolean, what: string): void {
   if (!holds) throw new Error(`wrong result: ${what}`);
 }
