@@ -126,6 +126,13 @@ function unpack<T>(adds: bool, from: usize, into: usize, list: usize, count: usi
   return whole;
 }
 
+/** Single elements, evenly spaced on both sides, as the columns of a block are. */
+function stride<T>(adds: bool, from: usize, fromPitch: usize, into: usize, intoPitch: usize, count: usize): usize {
+  for (let k: usize = 0; k < count; k++, from += fromPitch, into += intoPitch)
+    inline.always(put<T>(adds, into, load<T>(from)));
+  return count;
+}
+
 function runsAs<T>(
   from: usize,
   fromList: usize,
@@ -141,7 +148,10 @@ function runsAs<T>(
 ): void {
   const single = bytes == sizeof<T>();
   let k: usize = 0;
-  if (single && fromPitch == bytes && intoPitch == bytes && !olds && !clamped) {
+  if (single && !fromList && !intoList && !olds && !clamped) {
+    if (op == REPLACE) k = inline.always(stride<T>(false, from, fromPitch, into, intoPitch, count));
+    else if (op == SUM) k = inline.always(stride<T>(true, from, fromPitch, into, intoPitch, count));
+  } else if (single && fromPitch == bytes && intoPitch == bytes && !olds && !clamped) {
     if (intoList && !fromList) {
       if (op == REPLACE) k = inline.always(unpack<T>(false, from, into, intoList, count));
       else if (op == SUM) k = inline.always(unpack<T>(true, from, into, intoList, count));

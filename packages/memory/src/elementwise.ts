@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { elementTypeOf, type ElementType, type TypedArray } from './element-types';
 import { product, type Matrix, type Tensor } from './layout';
-import { contiguous, regionOfArray, type Region } from './region';
+import { contiguous, fillArray, regionOfArray, type Region } from './region';
 import { HeapKernels } from './wasm-kernels';
 
 export const REDUCTIONS = ['sum', 'prod', 'min', 'max'] as const;
@@ -43,7 +43,7 @@ function identityOf(op: Reduction, { name, bytes }: ElementType): number | bigin
 
 export function fillIdentity(op: Reduction, view: DenseView): void {
   const identity = identityOf(op, elementTypeOf(elementsOf(view))!);
-  for (const run of runsOf(view)) run.fill(identity as number);
+  for (const run of runsOf(view)) fillArray(run, identity as number);
 }
 
 let loaded: HeapKernels | undefined;

@@ -5,14 +5,27 @@ interface Gap {
   readonly size: number;
 }
 
+/** Merging takes a microsecond, so the latest ranges wait unmerged, in case the same sizes are asked for again. */
+const MAX_RECENT = 8;
+
 /** The free ranges of an address space. Neighbours merge, and the smallest range that fits is taken first. */
 export class FreeSpace {
   private readonly bySize = new BTree<Gap, undefined>(undefined, (a, b) => a.size - b.size || a.start - b.start);
   private readonly byStart = new Map<number, Gap>();
   private readonly byEnd = new Map<number, Gap>();
+  private readonly recent: Gap[] = [];
 
   /** The start of a range of `size`, or undefined if none is free. */
   take(size: number): number | undefined {
+    const { recent } = this;
+    for (let index = recent.length - 1; index >= 0; index--) {
+      const { start, size: found } = recent[index];
+      if (found !== size) continue;
+      recent[index] = recent[recent.length - 1];
+      recent.pop();
+      return start;
+    }
+    while (recent.length > 0) this.merge(recent.pop()!);
     const gap = this.bySize.nextHigherKey({ size, start: -1 });
     if (!gap) return undefined;
     this.remove(gap);
@@ -21,6 +34,10 @@ export class FreeSpace {
   }
 
   give(start: number, size: number): void {
+    if (this.recent.push({ start, size }) > MAX_RECENT) this.merge(this.recent.shift()!);
+  }
+
+  private merge({ start, size }: Gap): void {
     const before = this.byEnd.get(start);
     const after = this.byStart.get(start + size);
     if (before) this.remove(before);

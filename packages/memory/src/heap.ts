@@ -2,7 +2,7 @@ import { messageOf } from '@starloom/diagnostics';
 import { FreeSpace } from './free-space';
 import { Headroom, outOfMemory } from './headroom';
 import { discardPages, preferHugePages } from './libc';
-import { byteLengthOf, contiguous, type Region } from './region';
+import { byteLengthOf, contiguous, fillArray, type Region } from './region';
 import {
   CACHE_LINE_BYTES,
   PAGE_BYTES,
@@ -136,7 +136,9 @@ export class Heap {
     }
     // Filling fresh memory would commit it, and a block that nobody writes should cost nothing.
     if (zeroed && offset < use.untouchedFrom) {
-      use.words!.fill(0, offset / 4, Math.min(offset + size, use.untouchedFrom) / 4);
+      const [start, end] = [offset / 4, Math.min(offset + size, use.untouchedFrom) / 4];
+      if (size <= MAX_SMALL_BLOCK_BYTES) use.words!.fill(0, start, end);
+      else fillArray(use.words!.subarray(start, end), 0);
     }
     if (use.untouchedFrom <= SMALL_PAGES_BYTES && offset + size > SMALL_PAGES_BYTES) {
       preferHugePages(use.buffer, SMALL_PAGES_BYTES);
@@ -175,6 +177,7 @@ export class Heap {
   }
 }
 
-function blockSize(byteLength: number): number {
+/** Blocks for which this is equal may take each other's contents. */
+export function blockSize(byteLength: number): number {
   return byteLength <= GRAIN_BYTES ? GRAIN_BYTES : roundUp(byteLength, CACHE_LINE_BYTES);
 }

@@ -11,7 +11,7 @@ export {
 } from './element-types';
 export { Gate, sparingNativeCode, uninterrupted } from './gate';
 export { memoryLimitBytes } from './headroom';
-export { Heap, type SegmentListener } from './heap';
+export { Heap, blockSize, type SegmentListener } from './heap';
 export {
   Kind,
   Layout,

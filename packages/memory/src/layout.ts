@@ -1,7 +1,7 @@
 import { UsageError } from '@starloom/diagnostics';
 import { ELEMENT_TYPES, type ElementType, type TypedArray } from './element-types';
 import { unpackValue } from './packing';
-import { byteLengthOf, strided, type Region } from './region';
+import { strided, type Region } from './region';
 import { roundUp } from './shared-memory';
 
 /** Row-major: element (i, j) is `data[i * stride + j]`. */
@@ -99,7 +99,7 @@ export class Layout {
     const { buffer, byteOffset } = region;
     if (kind === Kind.Vector) return new type.array(buffer, byteOffset, shape[0]);
     if (kind === Kind.Token) return undefined;
-    if (kind === Kind.Value) return { value: byteLengthOf(region) === 0 ? undefined : unpackValue(region) };
+    if (kind === Kind.Value) return { value: unpackValue(region) };
     const [rows, cols, entries] = shape;
     if (kind === Kind.Csr) {
       const rowStart = new Int32Array(buffer, byteOffset, rows + 1);

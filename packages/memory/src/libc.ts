@@ -9,59 +9,62 @@ const SO_SNDBUF = 7;
 
 type Call = (...args: unknown[]) => unknown;
 
-const bound = new Map<string, Call | null>();
+const koffi = (): typeof Koffi => require('koffi') as typeof Koffi;
 
-/** Null if it cannot be had: these calls only add speed, and koffi has no build for some processors. */
-function libc(prototype: string): Call | null {
-  if (!bound.has(prototype)) {
+/** Binds at the first use. Null if it cannot be had: these calls only add speed, and koffi lacks some processors. */
+function libc(prototype: string): () => Call | null {
+  let call: Call | null | undefined;
+  return () => {
+    if (call !== undefined) return call;
     try {
-      bound.set(
-        prototype,
-        uninterrupted(() => (require('koffi') as typeof Koffi).load(null).func(prototype)),
-      );
+      return (call = uninterrupted(() => koffi().load(null).func(prototype)));
     } catch {
-      bound.set(prototype, null);
+      return (call = null);
     }
-  }
-  return bound.get(prototype)!;
+  };
+}
+
+const madvise = libc('int madvise(void *, size_t, int)');
+const memmove = libc('void memmove(void *, void *, size_t)');
+const schedYield = libc('int sched_yield()');
+const setsockopt = libc('int setsockopt(int, int, int, void *, int)');
+
+/** For the whole pages of a buffer, from `byteOffset` on. */
+function advise(buffer: ArrayBufferLike, byteOffset: number, advice: number): void {
+  const call = process.platform === 'linux' && madvise();
+  if (!call) return;
+  const address = Number(uninterrupted(() => koffi().address(new Uint8Array(buffer, byteOffset, 1))));
+  const start = byteOffset + ((LARGEST_PAGE_BYTES - (address % LARGEST_PAGE_BYTES)) % LARGEST_PAGE_BYTES);
+  const pages = Math.floor((buffer.byteLength - start) / LARGEST_PAGE_BYTES);
+  call(new Uint8Array(buffer, start, 1), pages * LARGEST_PAGE_BYTES, advice);
 }
 
 /**
- * Asks Linux for huge pages in a segment, from a page boundary on. They take fewer faults to fill and fewer
- * translations to use, which is worth a tenth of the speed of a factorisation in small tiles.
+ * Asks Linux for huge pages. They take fewer faults to fill and fewer translations to use, which is worth a tenth of
+ * the speed of a factorisation in small tiles.
  */
 export function preferHugePages(buffer: ArrayBufferLike, byteOffset: number): void {
-  if (process.platform !== 'linux') return;
-  libc('int madvise(void *, size_t, int)')?.(
-    new Uint8Array(buffer, byteOffset, 1),
-    buffer.byteLength - byteOffset,
-    MADV_HUGEPAGE,
-  );
+  advise(buffer, byteOffset, MADV_HUGEPAGE);
 }
 
-/** Gives Linux back the whole pages of a buffer whose contents nobody needs. */
+/** Gives Linux back the pages of a buffer whose contents nobody needs. */
 export function discardPages(buffer: ArrayBufferLike): void {
-  const madvise = process.platform === 'linux' && libc('int madvise(void *, size_t, int)');
-  if (!madvise) return;
-  const address = Number(uninterrupted(() => (require('koffi') as typeof Koffi).address(new Uint8Array(buffer, 0, 1))));
-  const skipped = LARGEST_PAGE_BYTES - (address % LARGEST_PAGE_BYTES);
-  const pages = Math.floor((buffer.byteLength - skipped) / LARGEST_PAGE_BYTES);
-  madvise(new Uint8Array(buffer, skipped, 1), pages * LARGEST_PAGE_BYTES, MADV_DONTNEED);
+  advise(buffer, 0, MADV_DONTNEED);
 }
 
 /** V8 copies shared memory a word at a time, and a byte at a time if it is not aligned. */
 export function copyLong(from: Uint8Array, to: Uint8Array): void {
-  const memmove = libc('void memmove(void *, void *, size_t)');
-  if (memmove) memmove(to, from, from.length);
+  const call = memmove();
+  if (call) call(to, from, from.length);
   else to.set(from);
 }
 
 /** Lets another thread that is ready have this one's core. */
 export function yieldCore(): void {
-  libc('int sched_yield()')?.();
+  schedYield()?.();
 }
 
 /** For a Unix socket on Linux, which does not grow it by itself. The system caps it. */
 export function enlargeSendBuffer(descriptor: number, byteLength: number): void {
-  libc('int setsockopt(int, int, int, void *, int)')?.(descriptor, SOL_SOCKET, SO_SNDBUF, Int32Array.of(byteLength), 4);
+  setsockopt()?.(descriptor, SOL_SOCKET, SO_SNDBUF, Int32Array.of(byteLength), 4);
 }

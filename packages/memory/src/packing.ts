@@ -1,13 +1,16 @@
 import { types } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { elementTypeOf } from './element-types';
-import { cloneRegion, regionOfArray, type Region } from './region';
+import { cloneRegion, contiguous, regionOfArray, type Region } from './region';
 
 // Plain data is copied through v8's serialiser, because structured cloning would alias a view of shared memory.
 
+const NOTHING = contiguous(new ArrayBuffer(0), 0, 0);
+
 export function packValue(value: unknown): Region {
+  if (value === undefined) return NOTHING;
   const packed = serialize(value);
-  if (packed.length > MIN_BYTES_PER_LEVEL * MAX_DEPTH) checkDepth(value, 1, new Set());
+  if (packed.length > MIN_BYTES_PER_LEVEL * MAX_DEPTH) checkDepth(value);
   return regionOfArray(packed);
 }
 
@@ -15,18 +18,23 @@ export function packValue(value: unknown): Region {
 const MAX_DEPTH = 1500;
 const MIN_BYTES_PER_LEVEL = 3;
 
-function checkDepth(value: unknown, depth: number, seen: Set<unknown>): void {
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || seen.size === seen.add(value).size)
-    return;
-  if (depth > MAX_DEPTH) throw new RangeError(`it is nested more than ${MAX_DEPTH} deep`);
-  if (types.isMap(value)) for (const key of value.keys()) checkDepth(key, depth + 1, seen);
-  const inner = types.isMap(value) || types.isSet(value) ? value.values() : Object.values(value);
-  for (const each of inner) if (typeof each === 'object') checkDepth(each, depth + 1, seen);
+function checkDepth(value: unknown, depth = 1, seen = new Set<unknown>()): void {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return;
+  if (depth > MAX_DEPTH && !seen.has(value)) throw new RangeError(`it is nested more than ${MAX_DEPTH} deep`);
+  if (seen.size === seen.add(value).size) return;
+  for (const each of contentsOf(value)) if (typeof each === 'object') checkDepth(each, depth + 1, seen);
+}
+
+/** Asking whether it is a map or a set leaves JavaScript, so the common kinds come first. */
+function contentsOf(value: unknown): unknown[] {
+  if (Array.isArray(value) || isPlainObject(value)) return Object.values(value);
+  if (types.isMap(value)) return [...value.keys(), ...value.values()];
+  return types.isSet(value) ? [...value] : Object.values(value as object);
 }
 
 /** Typed arrays in the result alias the bytes that they were read from, so those are a private copy. */
 export function unpackValue(packed: Region): unknown {
-  return deserialize(new Uint8Array(cloneRegion(packed).buffer));
+  return packed.rowBytes === 0 ? undefined : deserialize(new Uint8Array(cloneRegion(packed).buffer));
 }
 
 /**

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { Claims } from './claims';
-import { contiguous, copyRegion, strided, wordsOf } from './region';
+import { contiguous, copyRegion, fillArray, strided, wordsOf } from './region';
 
 const SIZE = 512;
 const placesOf = ({ byteOffset, rows, rowBytes, strideBytes }) =>
@@ -46,5 +46,16 @@ test('a claim is refused exactly when it shares a byte', () => {
         else placesOf(region).forEach((at) => taken.add(at));
       }
     }),
+  );
+});
+
+test('a fill sets exactly its array, however long', () => {
+  fc.assert(
+    fc.property(fc.constantFrom(Float64Array, Int8Array), fc.nat(9), fc.nat(100_000), (Type, start, length) => {
+      const whole = new Type(new SharedArrayBuffer(8 * (start + length + 1)));
+      fillArray(whole.subarray(start, start + length), 7);
+      expect(whole.findIndex((x, at) => x !== (at >= start && at < start + length ? 7 : 0))).toBe(-1);
+    }),
+    { numRuns: 20 },
   );
 });

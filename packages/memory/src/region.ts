@@ -1,4 +1,4 @@
-import { copyLong } from './libc';
+import { copyLong, preferHugePages } from './libc';
 
 /** Bytes in a buffer: `rows` runs of `rowBytes`, each `strideBytes` after the one before. */
 export interface Region {
@@ -15,7 +15,12 @@ export interface Region {
 const PIECE_BYTES = 2 ** 18;
 /** Up to here, a loop is quicker than making two views. */
 const MAX_LOOP_BYTES = 256;
+/** The C library is quicker from the first of these on, but binding it takes as long as thousands of such copies. */
+const MIN_MEDIUM_BYTES = 2 ** 10;
 const MIN_LONG_BYTES = 2 ** 15;
+let mediumCopiesUntilBinding = 4096;
+/** A new buffer of this size is worth huge pages, which take a fraction of the faults to fill. */
+const MIN_HUGE_BYTES = 2 ** 22;
 
 export function contiguous(
   buffer: ArrayBufferLike,
@@ -77,8 +82,8 @@ function copyRows(from: Region, to: Region): void {
     const run = Math.min(from.rowBytes - fromDone, to.rowBytes - toDone, PIECE_BYTES);
     const source = new Uint8Array(from.buffer, fromRow + fromDone, run);
     const target = new Uint8Array(to.buffer, toRow + toDone, run);
-    if (run < MIN_LONG_BYTES) target.set(source);
-    else copyLong(source, target);
+    if (isLong(run)) copyLong(source, target);
+    else target.set(source);
     left -= run;
     if ((fromDone += run) === from.rowBytes) {
       fromRow += from.strideBytes;
@@ -91,10 +96,26 @@ function copyRows(from: Region, to: Region): void {
   }
 }
 
+function isLong(bytes: number): boolean {
+  if (bytes < MIN_MEDIUM_BYTES) return false;
+  return bytes >= MIN_LONG_BYTES || mediumCopiesUntilBinding === 0 || --mediumCopiesUntilBinding === 0;
+}
+
+/** V8 fills shared memory an element at a time, so only the start is filled, and the rest copied from it. */
+export function fillArray(array: Float64Array | Int32Array, value: number): void {
+  const { buffer, byteOffset, byteLength } = array;
+  array.fill(value, 0, MIN_LONG_BYTES / array.BYTES_PER_ELEMENT);
+  for (let at = MIN_LONG_BYTES; at < byteLength; at += MIN_LONG_BYTES) {
+    const bytes = Math.min(MIN_LONG_BYTES, byteLength - at);
+    copyRegion(contiguous(buffer, byteOffset, bytes), contiguous(buffer, byteOffset + at, bytes));
+  }
+}
+
 /** A compact copy in a buffer of its own. */
 export function cloneRegion(region: Region, kind: new (byteLength: number) => ArrayBufferLike = ArrayBuffer): Region {
   const byteLength = byteLengthOf(region);
   const copy = contiguous(new kind(byteLength), 0, byteLength);
+  if (byteLength >= MIN_HUGE_BYTES) preferHugePages(copy.buffer, 0);
   copyRegion(region, copy);
   return copy;
 }

@@ -28,3 +28,7 @@ test.each([
   expect(new WasmKernels(MOVE).call('move', [from, { data, rows: 2, cols: 1, stride: 3 }])).toBe(strideSeen);
   expect([...data]).toEqual([7, 1, 1, 1]);
 });
+
+test('a name that the module lacks is refused with those that it has', () => {
+  expect(() => new WasmKernels(MOVE).call('mvoe', [new Float64Array(1)])).toThrow("no function 'mvoe'. It has move.");
+});

@@ -1,4 +1,4 @@
-import { UsageError } from '@starloom/diagnostics';
+import { UsageError, listOf, show } from '@starloom/diagnostics';
 import type { TypedArray } from './element-types';
 import { RESERVED_BYTES } from './heap';
 import { regionOfMatrix, type Matrix } from './layout';
@@ -53,7 +53,7 @@ export class WasmKernels {
       if ('data' in view) args.push(view.data.byteOffset, view.stride);
       else args.push(view.byteOffset);
     }
-    return this.exportsOn(memory)[name](...args, ...numbers);
+    return this.functionOn(memory, name)(...args, ...numbers);
   }
 
   private callStaged(name: string, views: readonly View[], numbers: number[]): number {
@@ -64,9 +64,16 @@ export class WasmKernels {
     const staged = regions.map((region, i) => contiguous(memory.buffer, addresses[i], byteLengthOf(region)));
     regions.forEach((region, i) => copyRegion(region, staged[i]));
     const args = views.flatMap((view, i) => ('data' in view ? [addresses[i], view.cols] : [addresses[i]]));
-    const result = this.exportsOn(memory)[name](...args, ...numbers);
+    const result = this.functionOn(memory, name)(...args, ...numbers);
     copyRegion(staged.at(-1)!, regions.at(-1)!);
     return result;
+  }
+
+  private functionOn(memory: SharedMemory, name: string): Exports[string] {
+    const exports = this.exportsOn(memory);
+    if (typeof exports[name] === 'function') return exports[name];
+    const known = Object.keys(exports).filter((each) => typeof exports[each] === 'function');
+    throw new UsageError(`The WebAssembly module has no function ${show(name)}. It has ${listOf(known, ', ')}.`);
   }
 
   protected exportsOn(memory: SharedMemory): Exports {
