@@ -261,6 +261,7 @@ describe('misuse', () => {
     [() => rt.submit(codelet(__filename, [], () => {})), /Move the codelets to a module of their own/],
     [() => k.first.with({ priority: NaN }), /finite number/],
     [() => codelet(__filename, ['x'], () => {}), /'x' is not a mode/],
+    [() => codelet(__filename, ['w'], () => {}, { overwrites: 'no' }), /true or false, not 'no'/],
     [() => codelet('kernels.js', [], () => {}), /import\.meta/],
     [() => rt.vector(-1), /length must be a whole number/],
     [() => rt.vector(1, { ownr: 0 }), /no option "ownr"/],

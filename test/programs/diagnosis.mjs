@@ -171,8 +171,9 @@ const programs = {
       await outcomeOf(() => rt.submit(k.increment, rt.vector((3 * GIB) / 8, { name: 'huge' }))),
       await outcomeOf(() => [1, 2, 3].forEach((number) => held.push(rt.vector(GIB / 8, { name: `part ${number}` })))),
     ];
+    await outcomeOf(() => rt.vector(GIB / 8, { tag: 5 }));
     await rt.unregister(held[0]);
-    return [...outcomes, await outcomeOf(() => rt.submit(k.increment, rt.vector(GIB / 8)))];
+    return [...outcomes, await outcomeOf(() => rt.submit(k.increment, rt.vector(GIB / 8, { tag: 5 })))];
   },
 
   async tooLargeToReceive(rt) {

@@ -30,7 +30,6 @@ export class Lifetimes {
   /** The first value is in `pieces`, or else is zeros. Unless it is a packed value, they are the user's own memory. */
   create(layout: Layout, identity: Identity, pieces: readonly Region[] | null): Entry {
     const { replay } = this;
-    const { data } = replay.scheduler;
     const packed = layout.kind === Kind.Value;
     const entry = this.registry.create(layout, identity, packed ? null : pieces);
     if (packed) entry.set(Trait.Care, true);
@@ -38,15 +37,13 @@ export class Lifetimes {
     if (layout.kind === Kind.Csr)
       entry.more().rowStart = new Int32Array(pieces![0].buffer, pieces![0].byteOffset, layout.shape[0] + 1);
     replay.note(Call.Register, [entry], WRITE, entry.owner);
-    if (!replay.keeps(entry)) return entry;
-    if (!pieces) {
-      if (layout.byteLength <= MAX_EAGER_BYTES) replay.copies.create(entry, true);
-    } else if (packed) {
-      data.store((entry.datum = data.create(entry)), pieces[0]);
-    } else if (isUsableInPlace(layout, pieces)) {
-      data.borrow((entry.datum = entry.home!.datum = data.create(entry)), pieces[0]);
-    } else {
-      copyPieces(pieces, data.regionOf(replay.copies.create(entry, false)), 'gather');
+    try {
+      if (replay.keeps(entry)) this.store(entry, pieces);
+    } catch (error) {
+      replay.copies.drop(entry);
+      this.registry.retire(entry);
+      this.registry.releaseHome(entry);
+      throw error;
     }
     return entry;
   }
@@ -132,6 +129,21 @@ export class Lifetimes {
     this.retire(entry);
   }
 
+  private store(entry: Entry, pieces: readonly Region[] | null): void {
+    const { copies, scheduler } = this.replay;
+    const { data } = scheduler;
+    const { layout } = entry;
+    if (!pieces) {
+      if (layout.byteLength <= MAX_EAGER_BYTES) copies.create(entry, true);
+    } else if (layout.kind === Kind.Value) {
+      data.store((entry.datum = data.create(entry)), pieces[0]);
+    } else if (isUsableInPlace(layout, pieces)) {
+      data.borrow((entry.datum = entry.home!.datum = data.create(entry)), pieces[0]);
+    } else {
+      copyPieces(pieces, data.regionOf(copies.create(entry, false)), 'gather');
+    }
+  }
+
   /** Whether this rank's datum for a new parent is nothing but zeros. */
   private needsNoMemory(parent: Entry): boolean {
     const { datum, extras } = parent;
@@ -170,6 +182,7 @@ export class Lifetimes {
     // Only a value that goes home is worth bringing back from a device.
     if (datum) scheduler.device?.yieldTo([datum], READ);
     for (const each of held) scheduler.device?.forget(each);
+    scheduler.doom(held);
     return scheduler.operate(
       held,
       held.map(() => Access.Write),

@@ -43,19 +43,17 @@ export class Reductions {
   }
 
   /** What a task on this rank names in place of the entry. `afterTask` must follow its submission. */
-  accumulatorFor(entry: Entry): [Datum, Access] {
+  accumulatorFor(entry: Entry): Datum {
     const { scheduler } = this.replay;
     const accumulation = entry.extras!.accumulation!;
     const { init } = entry.extras!.reducer!;
-    if (entry.layout.kind === Kind.Value) {
-      return [(accumulation.newest ??= this.identity(entry)), Access.ReadWrite];
-    }
+    if (entry.layout.kind === Kind.Value) return (accumulation.newest ??= this.identity(entry));
     if (accumulation.threads === null) {
       const { group, members } = (accumulation.threads = scheduler.createPerThread(entry, true));
       for (const member of members) this.run(init, entry, [member]);
       this.handOver(members, group);
     }
-    return [accumulation.threads.group, Access.Reduce];
+    return accumulation.threads.group;
   }
 
   accumulatorOnDevice(entry: Entry): Datum {

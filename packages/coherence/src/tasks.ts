@@ -1,4 +1,4 @@
-import type { Region } from '@starloom/memory';
+import { Kind, type Region } from '@starloom/memory';
 import { Access, type Datum, type DeviceCall, type PerThread, type Task, type Variant } from '@starloom/scheduler';
 import { Call } from './call-log';
 import { READ } from './copies';
@@ -7,6 +7,8 @@ import { findOverlaps } from './overlaps';
 import { place, type RankSelector } from './placement';
 import type { Preparer } from './preparer';
 import type { Replay } from './replay';
+
+const isCommute = (mode: Access): boolean => mode === Access.Commute;
 
 /** Places the user's tasks, and gives them their data. */
 export class Tasks {
@@ -67,7 +69,7 @@ export class Tasks {
     const overlapping = findOverlaps(named, modes);
     const runner = rank ?? place(named, modes, this.selectRank, variant);
     const runs = replay.runs(runner);
-    const accesses = modes.includes(Access.Commute) ? this.withoutFalseCommutes(named, modes, runner) : modes;
+    const accesses = modes.some(isCommute) ? this.withoutFalseCommutes(named, modes, runner) : modes;
     for (let index = 0; index < named.length; index++) {
       if (runs || named[index].owner !== LOCAL) preparer.reach(named[index], accesses[index]);
     }
@@ -121,15 +123,18 @@ export class Tasks {
   ): Task<unknown> {
     const { scheduler, copies } = this.replay;
     const { reductions } = this.preparer;
-    const accesses = [...modes];
+    let adapted: Access[] | undefined;
     const data = new Array<Datum>(entries.length);
     for (let index = 0; index < entries.length; index++) {
       const entry = entries[index];
-      if (modes[index] === Access.Reduce) [data[index], accesses[index]] = reductions.accumulatorFor(entry);
+      if (modes[index] === Access.Reduce) data[index] = reductions.accumulatorFor(entry);
       else if (modes[index] === Access.Scratch) data[index] = this.scratchOf(entry).group;
       else data[index] = copies.datumOf(entry);
+      // A value's accumulator is the task's alone.
+      if (modes[index] === Access.Reduce && entry.layout.kind === Kind.Value)
+        (adapted ??= [...modes])[index] = Access.ReadWrite;
     }
-    const task = scheduler.submitElaborate(variant, codelet, data, accesses, args, packed);
+    const task = scheduler.submitElaborate(variant, codelet, data, adapted ?? modes, args, packed);
     for (let index = 0; index < entries.length; index++)
       if (modes[index] === Access.Reduce) reductions.afterTask(entries[index]);
     return task;
@@ -137,9 +142,7 @@ export class Tasks {
 
   /** `'commute'` is `'rw'` off the owner, and for a handle that the task also uses in another way. */
   private withoutFalseCommutes(entries: readonly Entry[], modes: readonly Access[], runner: number): Access[] {
-    const others = modes.every((mode) => mode === Access.Commute)
-      ? null
-      : new Set(entries.filter((_, index) => modes[index] !== Access.Commute));
+    const others = modes.every(isCommute) ? null : new Set(entries.filter((_, index) => !isCommute(modes[index])));
     return modes.map((mode, index) => {
       const entry = entries[index];
       const commutes = (entry.owner === LOCAL || entry.owner === runner) && !others?.has(entry);

@@ -39,7 +39,7 @@ export function submitElaborate(
   }
   if (entries.length > MAX_HANDLES_PER_TASK)
     throw new UsageError(`A task takes at most ${MAX_HANDLES_PER_TASK} handles.`);
-  const flat = (entries as unknown[]).concat(plain);
+  const flat = arrays === null ? args : [...entries, ...plain];
   return coherence.tasks.submitCarefully(codelet, number, entries, accesses, chosenRank(keeper, codelet), flat, packed);
 }
 

@@ -5,6 +5,7 @@ import { Dispatcher } from './execution/dispatcher';
 import { Arena, type Crew } from './shared/arena';
 import { CodeletTable } from './submission/codelet-table';
 import { DataTable } from './submission/data-table';
+import { Doomed } from './submission/doomed';
 import { Driver } from './submission/driver';
 import { FailureLedger } from './submission/failures';
 import { Graph } from './submission/graph';
@@ -66,7 +67,7 @@ export function assemble(options: SchedulerOptions): SchedulerParts {
     onDeath,
     onStrayError,
   );
-  const data = new DataTable(arena, {
+  const data = new DataTable(arena, new Doomed(crew.workers + 1), {
     added: (id, segment) => pool.tell({ id, segment }),
     removed: (id) => {
       pool.tell({ id, segment: null });
@@ -86,7 +87,7 @@ export function assemble(options: SchedulerOptions): SchedulerParts {
   const waiters = new Waiters(words, driver, failures, () => ownWorker?.distrustCosts());
   const graph = new Graph(rank, arena, data, waiters, probe);
   const outcomes = new Outcomes(arena, graph, data, dispatcher, waiters, failures, definitions, probe);
-  const window = new Window(graph, driver, waiters, options.runsKernels, crew);
+  const window = new Window(graph, data, driver, dispatcher.sleep, waiters, options.runsKernels, crew);
   const parts = { words, crew, graph, dispatcher, outcomes, pool, ownWorker, waiters, driver, window, probe, onFatal };
   const engine: RankEngine = new RankEngine(parts);
   driver.attach(engine);

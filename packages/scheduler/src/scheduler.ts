@@ -1,17 +1,18 @@
 import { UsageError } from '@starloom/diagnostics';
-import { Kind, type Region } from '@starloom/memory';
+import type { Region } from '@starloom/memory';
 import { assemble, type SchedulerOptions } from './assemble';
 import type { Variant } from './codelets/codelet';
 import type { Device, DeviceWork } from './devices/device';
 import { DevicePort } from './devices/port';
-import { Keep, type Dispatcher } from './execution/dispatcher';
 import { Thread, threadBlock } from './shared/arena';
-import { Access, Field, Flag, Mark } from './shared/record';
+import { Access, Mark } from './shared/record';
+import { NO_ARGUMENTS } from './submission/arguments';
 import type { CodeletTable } from './submission/codelet-table';
 import type { DataTable, Datum, PerThread, Subject } from './submission/data-table';
 import type { Driver, Engine } from './submission/driver';
 import type { Failure, FailureLedger } from './submission/failures';
 import type { Graph } from './submission/graph';
+import { KernelTasks } from './submission/kernel-tasks';
 import type { Outcomes } from './submission/outcomes';
 import type { OwnWorker } from './submission/own-worker';
 import type { Link, RankEngine } from './submission/rank-engine';
@@ -22,7 +23,6 @@ import type { WorkerPool } from './submission/worker-pool';
 
 /** Finished tasks and messages are taken in once in this many calls, so that their cache lines travel in batches. */
 const CALLS_PER_UPKEEP = 64;
-const NO_ARGUMENTS: readonly unknown[] = [];
 
 /** One rank's task graph, as its own thread sees it. Every method is for that thread alone. */
 export class Scheduler {
@@ -41,10 +41,9 @@ export class Scheduler {
   private upkeep: Engine;
   private readonly rank: number;
   private readonly threads: number;
-  private readonly words: Int32Array;
   private readonly floats: Float64Array;
   private readonly graph: Graph;
-  private readonly dispatcher: Dispatcher;
+  private readonly kernelTasks: KernelTasks;
   private readonly outcomes: Outcomes;
   private readonly waiters: Waiters;
   private readonly engine: RankEngine;
@@ -59,22 +58,11 @@ export class Scheduler {
     const parts = assemble(options);
     this.rank = options.rank;
     this.threads = options.crew.workers + 1;
-    ({
-      words: this.words,
-      floats: this.floats,
-      data: this.data,
-      failures: this.failures,
-      codelets: this.codelets,
-    } = parts);
-    ({ graph: this.graph, dispatcher: this.dispatcher, outcomes: this.outcomes, waiters: this.waiters } = parts);
-    ({
-      engine: this.engine,
-      driver: this.driver,
-      window: this.window,
-      pool: this.pool,
-      ownWorker: this.ownWorker,
-    } = parts);
-    this.finished = this.finishedOn(this.rank);
+    ({ floats: this.floats, data: this.data, failures: this.failures, codelets: this.codelets } = parts);
+    ({ graph: this.graph, outcomes: this.outcomes, waiters: this.waiters, engine: this.engine } = parts);
+    ({ driver: this.driver, window: this.window, pool: this.pool, ownWorker: this.ownWorker } = parts);
+    this.kernelTasks = new KernelTasks(parts, parts.engine);
+    this.finished = this.kernelTasks.finished;
     this.upkeep = this.engine;
     this.portFor = (device) => new DevicePort(device, parts, options.doorbell.word);
   }
@@ -127,21 +115,8 @@ export class Scheduler {
 
   /** `args` has a place for each datum, which may be overwritten, and then the arguments unless they are `packed`. */
   submit(variant: Variant, codelet: number, data: readonly Datum[], args: unknown[], packed: Region | null): TaskNode {
-    const { graph, ownWorker } = this;
-    const { accesses } = variant.definition.address;
-    if (this.device !== null) this.device.yieldTo(data, accesses);
-    const ready = graph.order.findPredecessors(data, accesses) === 0;
-    if (ownWorker !== null && packed === null && variant.priority === 0 && ownWorker.isTiny(codelet)) {
-      if ((ready || this.window.catchUp(data, accesses)) && ownWorker.mayRunAtOnce(data, accesses.length)) {
-        return this.runAtOnce(variant, codelet, data, args);
-      }
-    } else {
-      this.window.noteLargeTask();
-    }
-    const task = this.newTask(variant, codelet, accesses.length, args, packed);
-    const { record } = task;
-    if (graph.add(task, data, accesses)) this.dispatcher.enqueue(record);
-    return task;
+    if (this.device !== null) this.device.yieldTo(data, variant.definition.address.accesses);
+    return this.kernelTasks.submit(variant, codelet, data, args, packed);
   }
 
   /** For any task, with one access for each datum. After the plain arguments come the lengths of its arrays of handles. */
@@ -153,32 +128,20 @@ export class Scheduler {
     args: unknown[],
     packed: Region | null,
   ): TaskNode {
-    const accesses = modes.map((access, index) =>
-      data[index].subject.layout.kind === Kind.Value ? access | Access.Packed : access,
-    );
-    if (variant.plain && accesses.every((access) => access <= Access.ReadWrite))
-      return this.submit(variant, codelet, data, args, packed);
-    const { graph, outcomes } = this;
-    const { signal, retries } = variant;
-    this.device?.yieldTo(data, accesses);
-    this.window.noteLargeTask();
-    graph.order.findPredecessors(data, accesses);
-    const task = this.newTask(variant, codelet, accesses.length, args, packed);
-    const { record } = task;
-    const commutes = accesses.some((access) => (access & Access.Commuting) !== 0);
-    this.words[record + Field.Flags] = Flag.Elaborate | (commutes ? Flag.Commutes : 0) | (retries << Flag.Bits);
-    if (signal) outcomes.aborts.watch(record, signal);
-    const ready = graph.add(task, data, accesses);
-    if (signal?.aborted) outcomes.aborts.abort(record);
-    if (ready) this.dispatcher.enqueue(record);
-    return task;
+    this.device?.yieldTo(data, modes);
+    return this.kernelTasks.submitElaborate(variant, codelet, data, modes, args, packed);
   }
 
   createPerThread(subject: Subject, zeroed: boolean): PerThread {
     return this.data.createPerThread(subject, this.threads, this.ownWorker !== null, zeroed);
   }
 
-  /** Frees data once the tasks that use them have ended, and then calls `onFreed`. */
+  /** The data will be freed once their tasks have ended. A later call may wait for that, before it takes more memory. */
+  doom(data: readonly Datum[]): void {
+    for (const datum of data) if (this.data.doom(datum)) this.untilUpkeep = 0;
+  }
+
+  /** Frees data once the tasks that use them have ended. `onFreed` is for data that have a budget of their own. */
   free(data: readonly Datum[], onFreed?: () => void): void {
     const free = (): void => {
       for (const datum of data) this.data.free(datum);
@@ -186,6 +149,7 @@ export class Scheduler {
     };
     if (this.device !== null) for (const datum of data) this.device.forget(datum);
     if (data.every((datum) => this.isUnused(datum))) return free();
+    if (!onFreed) this.doom(data);
     this.operate(
       data,
       data.map(() => Access.Write),
@@ -292,6 +256,10 @@ export class Scheduler {
     return new TaskNode(this.graph.epoch, rank, State.Succeeded);
   }
 
+  finishedWith<T>(result: T): TaskNode<T> {
+    return this.kernelTasks.finishedWith(result);
+  }
+
   /** Once all that was submitted so far has ended, `conclude` is called, and says when and how the task ends. */
   afterSubmitted(conclude: (end: (failure: Failure | null) => void) => void): TaskNode<void> {
     const task = this.open<void>();
@@ -346,50 +314,5 @@ export class Scheduler {
         this.outcomes.pass(operation.record, State.Succeeded, undefined);
       },
     });
-  }
-
-  private newTask(
-    variant: Variant,
-    codelet: number,
-    operands: number,
-    args: readonly unknown[],
-    packed: Region | null,
-  ): TaskNode {
-    const { graph } = this;
-    const record = graph.begin(codelet, variant.priority, operands, args, packed);
-    if (variant.customName !== undefined) this.outcomes.names.set(record, variant.customName);
-    this.driver.wake();
-    graph.pendingKernels++;
-    return new TaskNode(graph.epoch, this.rank, record);
-  }
-
-  /** With a plain result the task needs no record at all. Otherwise it gets one afterwards, and ends as any other. */
-  private runAtOnce(variant: Variant, codelet: number, data: readonly Datum[], args: unknown[]): TaskNode {
-    const { accesses } = variant.definition.address;
-    let result: unknown;
-    let threw = false;
-    try {
-      result = this.ownWorker!.runAtOnce(codelet, data, accesses.length, args);
-    } catch (error) {
-      result = error;
-      threw = true;
-    }
-    if (!threw && (result === undefined || typeof result === 'number')) {
-      this.ownWorker!.runner.countKernel();
-      return result === undefined ? this.finished : this.finishedWith(result);
-    }
-    const task = this.newTask(variant, codelet, accesses.length, NO_ARGUMENTS, null);
-    this.graph.add(task, data, accesses);
-    const { runner } = this.ownWorker!;
-    if (threw) runner.fail(task.record, result);
-    else runner.conclude(task.record, result, Keep.None);
-    this.engine.wakeAfterAsyncKernel();
-    return task;
-  }
-
-  finishedWith<T>(result: T): TaskNode<T> {
-    const task = new TaskNode<T>(this.graph.epoch, this.rank, State.Succeeded);
-    task.value = result;
-    return task;
   }
 }

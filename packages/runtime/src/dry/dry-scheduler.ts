@@ -103,6 +103,8 @@ export class DryScheduler implements Partial<Record<keyof Scheduler, unknown>> {
     return { group: this.data.create(subject), members };
   }
 
+  doom(): void {}
+
   free(data: readonly Phantom[], onFreed?: () => void): void {
     for (const datum of data) this.data.free(datum);
     onFreed?.();

@@ -27,8 +27,6 @@ export class WatchedScheduler extends Scheduler {
   private readonly probe: Probe;
   /** Null unless a trace is taken. */
   private readonly chronicler: Chronicler | null;
-  /** `submitElaborate` may pass its task on to `submit`. */
-  private noted = false;
   /** How much of each runtime's savings is in the gauges. */
   private readonly published = new WeakMap<Coherence, number[]>();
   private untilPublishing = 0;
@@ -75,7 +73,7 @@ export class WatchedScheduler extends Scheduler {
     args: unknown[],
     packed: Region | null,
   ): TaskNode {
-    if (!this.noted) this.noteTask(variant, codelet, data, variant.definition.address.accesses);
+    this.noteTask(variant, codelet, data, variant.definition.address.accesses);
     return super.submit(variant, codelet, data, args, packed);
   }
 
@@ -88,12 +86,7 @@ export class WatchedScheduler extends Scheduler {
     packed: Region | null,
   ): TaskNode {
     this.noteTask(variant, codelet, data, modes);
-    this.noted = true;
-    try {
-      return super.submitElaborate(variant, codelet, data, modes, args, packed);
-    } finally {
-      this.noted = false;
-    }
+    return super.submitElaborate(variant, codelet, data, modes, args, packed);
   }
 
   /** If it cannot be done at once it is written twice, which changes no dependency. */

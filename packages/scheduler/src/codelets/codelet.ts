@@ -19,6 +19,7 @@ export class Definition {
   lastNumber = 0;
   /** Which modes take an array of handles, if any does. */
   readonly arrays: readonly boolean[] | null;
+  readonly arrayCount: number;
 
   constructor(
     readonly address: CodeletAddress,
@@ -27,7 +28,8 @@ export class Definition {
     readonly modes: readonly Mode[],
     readonly deviceVersion: DeviceVersion | null,
   ) {
-    this.arrays = modes.some(isArrayMode) ? modes.map(isArrayMode) : null;
+    this.arrayCount = modes.filter(isArrayMode).length;
+    this.arrays = this.arrayCount > 0 ? modes.map(isArrayMode) : null;
   }
 
   get name(): string {
@@ -184,17 +186,14 @@ export function defineCodelet(
   }
   if (typeof kernel !== 'function') throw new UsageError(`A kernel must be a function, not ${show(kernel)}.`);
   checkOptions('codelet', options, CODELET_OPTIONS);
+  const { overwrites = false } = options;
+  if (typeof overwrites !== 'boolean')
+    throw new UsageError(`A codelet's "overwrites" must be true or false, not ${show(overwrites)}.`);
   const accesses = modes.map((mode: Mode) => accessFor(isArrayMode(mode) ? mode.slice(0, -2) : mode));
   const ordinal = countByModule.get(url) ?? 0;
   countByModule.set(url, ordinal + 1);
   return new Variant(
-    new Definition(
-      { url, ordinal, accesses },
-      kernel,
-      options.overwrites === true,
-      [...(modes as Mode[])],
-      deviceVersion,
-    ),
+    new Definition({ url, ordinal, accesses }, kernel, overwrites, [...(modes as Mode[])], deviceVersion),
     options,
   );
 }

@@ -188,20 +188,15 @@ export class Runner {
     const operands: number[] = [];
     for (let word = operandsOf(words, record), end = word + operandCountOf(words, record); word < end; word++) {
       const operand = words[word];
-      const perThread =
-        (operand & Access.PerThread) === 0 ? null : (views.viewOf(operand >> Access.Bits) as Int32Array);
-      operands.push(perThread ? (perThread[this.thread] << Access.Bits) | (operand & Access.Mask) : operand);
+      const access = operand & Access.Mask;
+      operands.push((views.slotFor(this.thread, operand >> Access.Bits, access) << Access.Bits) | access);
     }
     return callElaborately({
       definition,
       operands,
       views,
       retries: words[record + Field.Flags] >> Flag.Bits,
-      plainArguments: () => {
-        const args: unknown[] = [];
-        this.gatherArguments(record, args, 0);
-        return args;
-      },
+      addArguments: (args) => this.gatherArguments(record, args, args.length),
       invoke: (args) => this.call(definition, args, args.length),
     });
   }

@@ -1,5 +1,6 @@
-import { Kind, type Region, type View } from '@starloom/memory';
+import { Kind, blockSize, copyRegion, type Region, type View } from '@starloom/memory';
 import type { Arena } from '../shared/arena';
+import { Access } from '../shared/record';
 import { Slot, layoutOfSlot, regionOfSlot, segmentOfSlot, slotAddress } from '../shared/slot';
 
 /** Bounded, since a view weighs more than a small datum does. Slots are dense, so few collide. */
@@ -24,6 +25,21 @@ export class ViewCache {
     const generation = this.words[slotAddress(slot) + Slot.Generation];
     if (this.slots[line] === slot && this.generations[line] === generation) return this.views[line];
     return this.fill(line, slot, generation);
+  }
+
+  /** The slot itself, or the thread's own if it lists one for each. */
+  slotFor(thread: number, slot: number, access: Access): number {
+    return (access & Access.PerThread) === 0 ? slot : (this.viewOf(slot) as Int32Array)[thread];
+  }
+
+  /** Whether a value's block would hold these bytes, and be freed as the same block. */
+  fits(slot: number, packed: Region): boolean {
+    return blockSize(this.words[slotAddress(slot) + Slot.Stride] >>> 0) === blockSize(packed.rowBytes);
+  }
+
+  rewrite(slot: number, packed: Region): void {
+    this.words[slotAddress(slot) + Slot.Stride] = packed.rowBytes;
+    copyRegion(packed, this.regionOf(slot));
   }
 
   /** Lets go of every buffer. */

@@ -4,6 +4,8 @@ import type { Variant } from '../codelets/codelet';
 import { Limit } from '../shared/arena';
 import { Mark } from '../shared/record';
 
+export const NO_ARGUMENTS: readonly unknown[] = [];
+
 /** Copies the arguments from index `first` on. Null if they are all numbers, which the record holds as they are. */
 export function packArguments(codelet: Variant, args: readonly unknown[], first: number): Region | null {
   let index = first;

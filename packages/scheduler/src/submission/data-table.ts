@@ -12,6 +12,7 @@ import {
 } from '@starloom/memory';
 import { Limit, type Arena } from '../shared/arena';
 import { Slot, regionOfSlot, segmentOfSlot, slotAddress, writeSlot } from '../shared/slot';
+import type { Doomed } from './doomed';
 import type { Failure } from './failures';
 import { NO_TICKET } from './record-pool';
 
@@ -84,6 +85,7 @@ export class DataTable {
 
   constructor(
     private readonly arena: Arena,
+    readonly doomed: Doomed,
     listener: SegmentListener,
   ) {
     this.heap = new Heap({
@@ -170,11 +172,17 @@ export class DataTable {
     return datum.storage !== Storage.None;
   }
 
+  /** It is to be freed. Returns whether that will give back much. */
+  doom(datum: Datum): boolean {
+    return datum.storage === Storage.Heap && this.doomed.add(datum);
+  }
+
   /** No task may be using it. */
   free(datum: Datum): void {
     if (datum.storage === Storage.Heap) this.heap.free(this.regionOf(datum));
     else if (datum.storage === Storage.Borrowed) this.heap.disown(this.regionOf(datum));
     this.setFailure(datum, null);
+    this.doomed.delete(datum);
     this.bySlot[datum.slot] = undefined;
     this.spareSlots.push(datum.slot);
   }

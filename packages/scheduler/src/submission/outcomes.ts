@@ -1,4 +1,4 @@
-import { TaskError, UsageError, fromPortable, messageOf, type Probe } from '@starloom/diagnostics';
+import { TaskError, UsageError, fromPortable, listOf, messageOf, type Probe } from '@starloom/diagnostics';
 import { Kind, unpackValue, type Region } from '@starloom/memory';
 import type { Definition } from '../codelets/codelet';
 import { Keep, type Dispatcher } from '../execution/dispatcher';
@@ -83,9 +83,7 @@ export class Outcomes {
   taskError(record: number, name: string, cause: unknown): TaskError {
     const { rank } = this.graph;
     const subjects = [...new Set(this.graph.dataOf(record, Access.ReadWrite).map(({ subject }) => subject))];
-    const named = subjects.slice(0, MAX_HANDLES_NAMED).map(String);
-    if (subjects.length > named.length) named.push(`${subjects.length - named.length} more`);
-    const using = named.length > 0 ? `, using ${named.join(', ')}` : '';
+    const using = subjects.length > 0 ? `, using ${listOf(subjects.map(String), ', ', MAX_HANDLES_NAMED)}` : '';
     const error = new TaskError(`Task "${name}" failed on rank ${rank}${using}: ${messageOf(cause)}`, { cause });
     return Object.assign(error, { rank, codelet: name });
   }

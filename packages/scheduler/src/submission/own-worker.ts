@@ -2,12 +2,13 @@ import { performance } from 'node:perf_hooks';
 import type { Probe } from '@starloom/diagnostics';
 import type { Definition } from '../codelets/codelet';
 import { Keep, type Dispatcher } from '../execution/dispatcher';
+import { grouped } from '../execution/elaborate-call';
 import { Runner, type Station } from '../execution/runner';
 import { ViewCache } from '../execution/view-cache';
 import type { Arena, Crew } from '../shared/arena';
 import { Cost, costOf, costsLessThan, noteCost } from '../shared/costs';
 import type { Report } from '../shared/mail';
-import { Mark, codeletOf, priorityOf } from '../shared/record';
+import { Mark, codeletOf, priorityOf, type Access } from '../shared/record';
 import type { DataTable, Datum } from './data-table';
 
 /** Kernels run in batches of about this long, between looks at messages and at the clock. */
@@ -97,17 +98,27 @@ export class OwnWorker implements Station {
     return costsLessThan(this.words, codelet, Cost.Tiny);
   }
 
-  mayRunAtOnce(data: readonly Datum[], operands: number): boolean {
+  mayRunAtOnce(data: readonly Datum[]): boolean {
     if (!this.free || !this.dispatcher.queues.mayGoFirst(0)) return false;
-    for (let index = 0; this.data.anyFailure && index < operands; index++) {
+    for (let index = 0; this.data.anyFailure && index < data.length; index++) {
       if (this.data.failureOf(data[index]) !== null) return false;
     }
     return true;
   }
 
-  /** Calls the kernel with `args`, in which it replaces the handles by their views. */
-  runAtOnce(codelet: number, data: readonly Datum[], operands: number, args: unknown[]): unknown {
-    for (let index = 0; index < operands; index++) args[index] = this.views.viewOf(data[index].slot);
+  /** Replaces the handles in `args` by their views. */
+  putViews(data: readonly Datum[], args: unknown[]): void {
+    for (let index = 0; index < data.length; index++) args[index] = this.views.viewOf(data[index].slot);
+  }
+
+  /** The same for an elaborate task with no values. Returns the kernel's arguments. */
+  arrange(codelet: number, data: readonly Datum[], accesses: readonly Access[], args: unknown[]): unknown[] {
+    for (let index = 0; index < data.length; index++)
+      args[index] = this.views.viewOf(this.views.slotFor(0, data[index].slot, accesses[index]));
+    return grouped(this.definitions[codelet]!, args);
+  }
+
+  runAtOnce(codelet: number, args: unknown[]): unknown {
     this.probe?.kernelStarts(this.probe.submitting);
     if (this.stretch === 0) this.startStretch(1, performance.now());
     const result = this.runner.call(this.definitions[codelet]!, args, args.length);

@@ -16,6 +16,8 @@ import type { WorkerPool } from './worker-pool';
 const HEARTBEAT_MS = 20;
 /** Nobody rings when a full peer has room again. */
 const RETRY_MS = 1;
+/** While one record in this many comes back with work that others wait for, waking each time would set their pace. */
+const RECORDS_ON_PATH = 8;
 
 /** The rank's way to the others, as far as the scheduler needs to know. It rings the doorbell when mail comes. */
 export interface Link {
@@ -50,6 +52,7 @@ export interface EngineParts {
 export class RankEngine implements Engine {
   link: Link | null = null;
   private broken = false;
+  private untilOffPath = 0;
   private deferred: Operation[] = [];
   private readonly ready: Operation[] = [];
 
@@ -114,10 +117,11 @@ export class RankEngine implements Engine {
   }
 
   worthSpinning(): boolean {
-    const { crew, graph, ownWorker, waiters } = this.parts;
+    const { crew, dispatcher, graph, ownWorker, waiters } = this.parts;
     if (ownWorker !== null) return ownWorker.free && !this.link?.needsCore;
     // With more tasks than that, the workers have better use for the core.
-    return waiters.any && graph.pendingKernels < crew.workers + (crew.hasStandIn ? 0 : 1);
+    if (graph.pendingKernels < crew.workers + (crew.hasStandIn ? 0 : 1)) return waiters.any;
+    return waiters.any && this.untilOffPath > 0 && !dispatcher.sleep.standInAwake;
   }
 
   sleepLimitMs(): number {
@@ -170,6 +174,8 @@ export class RankEngine implements Engine {
     while (record !== Mark.None) {
       const next = words[record + Field.Link];
       const outcome = outcomeOf(words, record);
+      if (outcome >= Outcome.Rewrote) this.untilOffPath = RECORDS_ON_PATH;
+      else if (this.untilOffPath > 0) this.untilOffPath--;
       if (outcome === Outcome.Ready) {
         this.ready.push(graph.taskOf(record) as Operation);
       } else if (outcome === Outcome.Value || outcome === Outcome.Threw || outcome === Outcome.Rewrote) {

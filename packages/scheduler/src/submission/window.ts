@@ -1,7 +1,8 @@
 import { UsageError } from '@starloom/diagnostics';
 import type { Access } from '../shared/record';
-import type { Datum } from './data-table';
+import type { DataTable, Datum } from './data-table';
 import { Limit, type Crew } from '../shared/arena';
+import type { Sleep } from '../shared/sleep';
 import type { Driver } from './driver';
 import type { Graph } from './graph';
 import { State, TaskNode } from './task';
@@ -15,8 +16,10 @@ const TINY_PAUSE_MS = 5;
 const TINY_LEAD = 24;
 /** At the limit there is nothing else to do but wait, so only a long standstill is an error. */
 const LAST_PATIENCE_MS = 60_000;
+/** Ten seconds in all. */
+const MAX_PAUSES_FOR_MEMORY = 200;
 
-/** Keeps the number of unfinished tasks in bounds. */
+/** Keeps the unfinished tasks in bounds, and the memory that only they still need. */
 export class Window {
   /** Whether the kernels submitted since the last pause were all tiny. */
   private allTiny = true;
@@ -27,11 +30,14 @@ export class Window {
   private readonly full: number;
   /** Pending tasks that `opening` overlooks, since they have turned out to wait for later calls. */
   private stuck = 0;
+  private lastHeapBytes = 0;
   private awaitedOpening: TaskNode<void> | null = null;
 
   constructor(
     private readonly graph: Graph,
+    private readonly data: DataTable,
     private readonly driver: Driver,
+    private readonly sleep: Sleep,
     private readonly waiters: Waiters,
     private readonly mayPause: boolean,
     private readonly crew: Crew,
@@ -44,6 +50,7 @@ export class Window {
     const { graph } = this;
     if (graph.pending < this.full) this.pauseAt = this.full;
     if (this.mayPause && graph.pending >= this.pauseAt) this.pause();
+    if (this.mayPause) this.pauseForMemory();
     if (graph.pending < Limit.PendingTasks) return;
     throw new UsageError(
       `${Limit.PendingTasks} tasks are pending, which is the limit. Call \`await rt.throttle()\` in the submitting loop.`,
@@ -74,13 +81,14 @@ export class Window {
   opening(): TaskNode<void> | null {
     // Under the pause's own limit, so that a loop which throttles is never paused as well.
     if (this.graph.pending < this.full / 2) this.stuck = 0;
-    if (this.graph.pending < this.stuck + this.full - 256) return null;
+    if (this.graph.pending < this.stuck + this.full - 256 && !this.data.doomed.exceed(1)) return null;
     return (this.awaitedOpening ??= new TaskNode(this.graph.epoch, this.graph.rank, State.Open));
   }
 
   /** Follows the retirement of tasks. */
   review(): void {
     if (this.awaitedOpening === null || this.graph.pending > this.stuck + this.full / 2) return;
+    if (this.data.doomed.exceed(1 / 2)) return;
     this.waiters.settle(this.awaitedOpening, State.Succeeded, undefined);
     this.awaitedOpening = null;
   }
@@ -89,8 +97,26 @@ export class Window {
   ease(): boolean {
     if (this.awaitedOpening === null) return false;
     this.stuck = 2 * this.graph.pending;
+    this.data.doomed.tolerate();
     this.review();
     return true;
+  }
+
+  /** Only while the heap grows: a program that is merely giving its data up may as well go on. */
+  private pauseForMemory(): void {
+    const { doomed, heap } = this.data;
+    const grows = heap.usedBytes > this.lastHeapBytes;
+    if (grows && doomed.exceed(1) && !this.waitForFreeing()) doomed.tolerate();
+    this.lastHeapBytes = heap.usedBytes;
+  }
+
+  /** Kernels on large data are long, so it has more patience while workers are busy. */
+  private waitForFreeing(): boolean {
+    for (let pauses = 0; pauses < MAX_PAUSES_FOR_MEMORY; pauses++) {
+      if (this.driver.pause(() => !this.data.doomed.exceed(1 / 2))) return true;
+      if (this.sleep.allParked()) return false;
+    }
+    return false;
   }
 
   private pause(): void {
