@@ -1,4 +1,4 @@
-import { Lane, agree, type Courier } from '@starloom/comm';
+import { Lane, agree, type Courier, type Label } from '@starloom/comm';
 import { fromPortable, isError, plural, toPortable, type PortableError } from '@starloom/diagnostics';
 import { Failure, type Scheduler, type Task } from '@starloom/scheduler';
 import { LOST_TRANSFER } from './cross-check';
@@ -8,22 +8,24 @@ interface Unobserved {
   readonly error: PortableError;
 }
 
+/** What a rank has to say besides its label, whose check is the balance of its transfers and whose tag is its hash. */
 interface Report {
-  readonly hash: number;
-  readonly balance: number;
   readonly changesByOwner: ReadonlyMap<number, number>;
   readonly unobserved: readonly Unobserved[];
   readonly observed: readonly string[];
 }
 
-type Verdict = { readonly evidence: string } | { readonly first: Unobserved | undefined; readonly count: number };
+const NOTHING_TO_REPORT: Report = { changesByOwner: new Map(), unobserved: [], observed: [] };
 
-function decide(reports: Report[]): Verdict {
-  const differing = reports.findIndex(({ hash }) => hash !== reports[0].hash);
+/** Undefined if all is well. */
+type Verdict = { readonly evidence: string } | { readonly first: Unobserved; readonly count: number } | undefined;
+
+function decide(given: (Report | undefined)[], labels: Label[]): Verdict {
+  const differing = labels.findIndex(({ tag }) => tag !== labels[0].tag);
   if (differing > 0) return { evidence: `ranks 0 and ${differing} had made different calls when they came to wait` };
-  if (reports.reduce((sum, { balance }) => (sum + balance) | 0, 0) !== 0) {
-    return { evidence: LOST_TRANSFER };
-  }
+  if (labels.reduce((sum, { check }) => (sum + check) | 0, 0) !== 0) return { evidence: LOST_TRANSFER };
+  if (given.every((report) => report === undefined)) return undefined;
+  const reports = given.map((report) => report ?? NOTHING_TO_REPORT);
   for (const [rank, { changesByOwner }] of reports.entries()) {
     for (const [owner, changes] of changesByOwner) {
       if (changes > (reports[owner].changesByOwner.get(owner) ?? 0))
@@ -34,7 +36,7 @@ function decide(reports: Report[]): Verdict {
   }
   const observed = new Set(reports.flatMap((report) => report.observed));
   const unseen = reports.flatMap((report) => report.unobserved).filter(({ id }) => !observed.has(id));
-  return { first: unseen[0], count: unseen.length };
+  return unseen.length === 0 ? undefined : { first: unseen[0], count: unseen.length };
 }
 
 /** The waits of one rank. */
@@ -57,7 +59,7 @@ export class Barriers {
     const balance = this.courier?.balance(Lane.Data) ?? 0;
     return this.scheduler.afterSubmitted((end) =>
       this.inTurn((done) =>
-        this.settle({ hash, balance, changesByOwner }, last, (failure) => {
+        this.settle({ check: balance, tag: hash }, changesByOwner, last, (failure) => {
           end(failure);
           done();
         }),
@@ -77,7 +79,8 @@ export class Barriers {
   }
 
   private settle(
-    calls: Omit<Report, 'unobserved' | 'observed'>,
+    label: Label,
+    changesByOwner: ReadonlyMap<number, number>,
     last: boolean,
     end: (failure: Failure | null) => void,
   ): void {
@@ -86,18 +89,29 @@ export class Barriers {
     const { unobserved, observed } =
       last && !this.ofAllRanks ? { unobserved: [], observed: [] } : failures.takeAccount(this.ofAllRanks);
     const portable = unobserved.map(({ id, error }) => ({ id, error: toPortable(error) }));
-    agree(this.courier, { ...calls, observed, unobserved: portable }, decide, (verdict) => {
+    const isEmpty = changesByOwner.size + observed.length + unobserved.length === 0;
+    const conclude = (verdict: Verdict): void => {
+      if (!verdict) return end(null);
       if ('evidence' in verdict) return this.onDisagreement(verdict.evidence);
       const { first, count } = verdict;
-      if (!first) return end(null);
       const own = unobserved.find(({ id }) => id === first.id);
       if (own) failures.restore(own);
       end(withCount(own ?? new Failure(first.id, fromPortable(first.error)), count));
-    });
+    };
+    agree(
+      this.courier,
+      isEmpty ? undefined : { changesByOwner, observed, unobserved: portable },
+      decide,
+      conclude,
+      label,
+    );
   }
 }
 
 function withCount(failure: Failure, count: number): Failure {
-  if (count > 1 && isError(failure.error)) failure.error.message += ` (${plural(count - 1, 'other task')} failed too.)`;
+  const { error } = failure;
+  // An error that nobody awaited comes again with the next wait, and keeps its first count.
+  if (count > 1 && isError(error) && !error.message.endsWith(' failed too.)'))
+    error.message += ` (${plural(count - 1, 'other task')} failed too.)`;
   return failure;
 }

@@ -1,9 +1,9 @@
-import { fromPortable, toPortable, type PortableError } from '@starloom/diagnostics';
-import { SparseMap, byteLengthOf, contiguous, packValue, unpackValue, type Heap, type Region } from '@starloom/memory';
-import { Failure } from '@starloom/scheduler';
+import { SparseMap, byteLengthOf, type Heap, type Region } from '@starloom/memory';
+import type { Failure } from '@starloom/scheduler';
 import type { Body, Header, Listener } from '@starloom/transport';
 import { BulkSlots, MIN_BULK_BYTES } from './bulk-slots';
 import { CopiedBody } from './copied-body';
+import { fetchFailure, packFailure } from './packed-bodies';
 import { Kind, Lane, idOf, laneOf, type Label, type Parcel } from './parcel';
 import { Relay } from './relay';
 import type { Line } from './switchboard';
@@ -183,9 +183,7 @@ export class Courier {
     if (kind === Kind.Credit) {
       peer.credit += header.tag;
     } else if (kind === Kind.Failure) {
-      fetchValue<FailureNote>(body, (note) =>
-        peer.failures.set(header.id, new Failure(note.id, fromPortable(note.error))),
-      );
+      fetchFailure(body, (failure) => peer.failures.set(header.id, failure));
     } else if (kind === Kind.Flush) {
       this.line.post(source, { kind: Kind.Flushed, id: 0, check: 0, tag: 0 }, null);
     } else if (kind === Kind.Flushed) {
@@ -203,8 +201,7 @@ export class Courier {
   };
 
   private warn({ dest, id, label: { check, tag } }: Parcel, failure: Failure): void {
-    const note: FailureNote = { id: failure.id, error: toPortable(failure.error) };
-    this.line.post(dest, { kind: Kind.Failure, id, check, tag }, packValue(note));
+    this.line.post(dest, { kind: Kind.Failure, id, check, tag }, packFailure(failure));
   }
 
   private park(peer: Peer, parcel: EarlyParcel): void {
@@ -231,17 +228,6 @@ export class Courier {
   private peer(rank: number): Peer {
     return (this.peers[rank] ??= new Peer(this.creditBytes));
   }
-}
-
-interface FailureNote {
-  readonly id: string;
-  readonly error: PortableError;
-}
-
-/** Reads a body that was made by `packValue`. */
-export function fetchValue<T>(body: Body, done: (value: T) => void): void {
-  const packed = contiguous(new ArrayBuffer(body.byteLength), 0, body.byteLength);
-  body.fetch(packed, () => done(unpackValue(packed) as T));
 }
 
 /** An odd weight for each pair, so that a surplus on one does not cancel a shortfall on another. */

@@ -17,7 +17,8 @@ const enum Word {
 /**
  * A large copy that its receiver makes, and that its sender joins in if it has nothing else to do. Both take chunks
  * from a counter in the receiver's inbox. The counter holds the copy's number, so a late helper takes nothing.
- * They work from opposite ends, so that a buffer which is used again is still in the same cores' caches.
+ * They work from opposite ends, the lower rank from the front. So the halves of buffers that are used again, in
+ * either direction, are still in the same cores' caches.
  */
 export class JointCopy {
   constructor(private readonly words: Int32Array) {}
@@ -31,7 +32,7 @@ export class JointCopy {
   }
 
   /** Copies chunks until none is left. Both regions are single runs. Returns how many chunks there are. */
-  join(number: number, from: Region, to: Region, helping: boolean): number {
+  join(number: number, from: Region, to: Region, fromBack: boolean): number {
     const { words } = this;
     const chunkBytes = Math.ceil(from.rowBytes / MAX_CHUNKS / MIN_CHUNK_BYTES) * MIN_CHUNK_BYTES;
     const chunks = Math.ceil(from.rowBytes / chunkBytes);
@@ -39,8 +40,8 @@ export class JointCopy {
       const taken = Atomics.load(words, Word.Taken);
       const [front, back] = [taken & 31, (taken >> 5) & 31];
       if (taken >>> 10 !== number || front + back === chunks) return chunks;
-      if (Atomics.compareExchange(words, Word.Taken, taken, taken + (helping ? 32 : 1)) !== taken) continue;
-      const start = (helping ? chunks - 1 - back : front) * chunkBytes;
+      if (Atomics.compareExchange(words, Word.Taken, taken, taken + (fromBack ? 32 : 1)) !== taken) continue;
+      const start = (fromBack ? chunks - 1 - back : front) * chunkBytes;
       const bytes = Math.min(chunkBytes, from.rowBytes - start);
       copyRegion(
         contiguous(from.buffer, from.byteOffset + start, bytes),

@@ -137,12 +137,12 @@ export class ThreadTransport implements Transport {
     // Waking it would take longer than the copy.
     if (!this.inboxOf(lender).doorbell.armed)
       this.writeAddress(lender, Manner.Fetching, { kind: 0, id, check: 0, tag: 0 }, to, loan, 0);
-    jointCopy.close(jointCopy.join(id, from, to, false));
+    jointCopy.close(jointCopy.join(id, from, to, this.rank > lender));
   }
 
   private help(borrower: number, copy: number, address: Region): void {
     const to = this.readAddress(address);
-    this.inboxOf(borrower).jointCopy.join(copy, this.loans.get(this.address.loan)!.payload, to, true);
+    this.inboxOf(borrower).jointCopy.join(copy, this.loans.get(this.address.loan)!.payload, to, this.rank > borrower);
   }
 
   /** Leaves the loan and its priority in `address`. */

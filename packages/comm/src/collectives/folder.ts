@@ -17,7 +17,7 @@ import { sliceOf } from './strand';
 export type UserOperation = (into: TypedArray, from: TypedArray) => unknown;
 
 /** WebAssembly sees one memory, so a peer's data comes over in pieces that stay in the core's own cache. */
-export const PIECE_BYTES = 2 ** 18;
+export const PIECE_BYTES = 2 ** 17;
 const REPLACE = OPERATIONS.indexOf('replace');
 
 /** The operation of a reduction. */

@@ -1,8 +1,8 @@
-import { fromPortable, toPortable, type PortableError } from '@starloom/diagnostics';
-import { SparseMap, packValue, type Heap, type Region } from '@starloom/memory';
+import { listOf } from '@starloom/diagnostics';
+import { SparseMap, type Heap, type Region } from '@starloom/memory';
 import { Failure, type FailureLedger, type Operation } from '@starloom/scheduler';
 import type { Body, Header } from '@starloom/transport';
-import { fetchValue } from '../courier';
+import { fetchFailure, packFailure } from '../packed-bodies';
 import { Kind } from '../parcel';
 import type { Line } from '../switchboard';
 import type { Witness } from '../witness';
@@ -10,6 +10,7 @@ import { describeSignature, type Signature } from './signature';
 
 /** The step of the frame that says only which call a rank has made. */
 const GREETING = 0;
+const MAX_RANKS_NAMED = 8;
 const STEP = 2 ** 32;
 
 /** What the collectives of one communicator share. */
@@ -66,7 +67,7 @@ export class Round {
     const { size } = this.venue.line;
     const awaited = new Set(this.expected.keys().map((key) => key % size));
     if (!this.heard) awaited.add(this.venue.before);
-    return `${awaited.size > 0 ? `rank ${[...awaited].slice(0, 8).join(', ')}` : 'the other ranks'} to take part in ${describeSignature(this.signature!)}`;
+    return `${awaited.size > 0 ? `rank ${listOf([...awaited].map(String), ', ', MAX_RANKS_NAMED)}` : 'the other ranks'} to take part in ${describeSignature(this.signature!)}`;
   }
 
   sign(signature: Signature): void {
@@ -144,9 +145,7 @@ export class Round {
   /** Comes before a message whose data is unsound. */
   hearWarning(source: number, { tag }: Header, body: Body): void {
     const key = Math.floor(tag / STEP) * this.venue.line.size + source;
-    fetchValue<{ id: string; error: PortableError }>(body, ({ id, error }) =>
-      (this.warnings ??= new Map()).set(key, new Failure(id, fromPortable(error))),
-    );
+    fetchFailure(body, (failure) => (this.warnings ??= new Map()).set(key, failure));
   }
 
   fits(source: number, sent: number, wanted: number | null): boolean {
@@ -187,12 +186,7 @@ export class Round {
       describeSignature(this.signature!).split(' ')[0],
       this.operation!,
     );
-    if (failure)
-      this.venue.line.post(
-        dest,
-        this.headerFor(dest, step, Kind.CollectiveFailure),
-        packValue({ id: failure.id, error: toPortable(failure.error) }),
-      );
+    if (failure) this.venue.line.post(dest, this.headerFor(dest, step, Kind.CollectiveFailure), packFailure(failure));
   }
 
   private headerFor(dest: number, step: number, kind: Kind): Header {
