@@ -3,16 +3,7 @@ import { FOREST_ROWS } from './forest-rows.js';
 import { GPU_ROWS } from './gpu-rows.js';
 import { HPCG_ROWS } from './hpcg-rows.js';
 import { TRACE_ROWS } from './trace-rows.js';
-import {
-  CORES,
-  mpiPeer,
-  node,
-  peer,
-  starloom,
-  type Argument,
-  type Peer,
-  type Settings,
-} from './commands.js';
+import { CORES, mpiPeer, node, peer, starloom, type Argument, type Peer, type Settings } from './commands.js';
 import { MESSAGE_ROWS } from './message-rows.js';
 import { metg } from './metg.js';
 import { STARPU_MPI, TWO_RANKS, type Row } from './row.js';
@@ -190,7 +181,12 @@ export const ROWS: readonly Row[] = [
     measure: () => starloom([], ['bytesPerHandle', 1e6], ['--expose-gc']),
     limit: 500,
   },
-  { name: 'Idle, under createRuntime', unit: 'share', measure: () => node('host', 'createRuntime', 'starloom', 'idle', 3), limit: 0.01 },
+  {
+    name: 'Idle, under createRuntime',
+    unit: 'share',
+    measure: () => node('host', 'createRuntime', 'starloom', 'idle', 3),
+    limit: 0.01,
+  },
   { name: 'Idle, 2 ranks', unit: 'share', measure: () => starloom(['-n', 2], ['idle', 3]), limit: 0.01 },
   { name: 'Start of 2 ranks, JavaScript', unit: 'seconds', measure: () => startUp('mjs'), limit: 0.4 },
   { name: 'Start of 2 ranks, TypeScript', unit: 'seconds', measure: () => startUp('ts'), limit: 0.8 },

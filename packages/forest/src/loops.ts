@@ -19,6 +19,7 @@ export function moveFloats(
     k = gather(from, source.starts, to.subarray(target.first));
   else if (length === 1 && target.starts && source.gapless)
     k = (adds ? scatterAdd : scatter)(from.subarray(source.first), to, target.starts);
+  else if (length === 1 && !source.starts && !target.starts) k = stride(from, source, to, target, adds);
   for (const runs = source.nodes / source.run; k < runs; k++) {
     const read = source.startOf(k) * width;
     const written = target.startOf(k) * width;
@@ -59,6 +60,14 @@ function scatterAdd(from: Float64Array, to: Float64Array, starts: Int32Array): n
     to[starts[k + 3]] += from[k + 3];
   }
   return whole;
+}
+
+function stride(from: Float64Array, source: Selection, to: Float64Array, target: Selection, adds: boolean): number {
+  const { nodes, step } = source;
+  const targetStep = target.step;
+  for (let k = 0, read = source.first, written = target.first; k < nodes; k++, read += step, written += targetStep)
+    to[written] = adds ? to[written] + from[read] : from[read];
+  return nodes;
 }
 
 export function moveIntegers(from: Integers, source: Selection, to: Integers, target: Selection, width: number): void {

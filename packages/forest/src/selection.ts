@@ -1,4 +1,8 @@
-import { countBelow, withoutRepeats } from './sorting';
+import { cloneRegion, regionOfArray } from '@starloom/memory';
+import { countBelow, endOf, withoutRepeats } from './sorting';
+
+/** `slice` is several times as slow on shared memory. */
+const copyOf = (indices: Int32Array): Int32Array => new Int32Array(cloneRegion(regionOfArray(indices)).buffer);
 
 export function gcd(a: number, b: number): number {
   return b === 0 ? a : gcd(b, a % b);
@@ -33,21 +37,20 @@ export class Selection {
     return new Selection(nodes, nodes, first, nodes, null, first + nodes);
   }
 
-  /** `indices` is not empty, and may be kept. */
-  static of(indices: Int32Array): Selection {
+  /** `indices` is not empty. It may be kept, unless it is `borrowed`. */
+  static of(indices: Int32Array, borrowed = false): Selection {
     let run = indices.length;
-    let last = indices[0];
-    for (let k = 1; k < indices.length; k++) {
-      if (run > 1 && indices[k] !== indices[k - 1] + 1) run = gcd(run, k);
-      if (indices[k] > last) last = indices[k];
-    }
-    return Selection.inRuns(indices, run, last + 1);
+    for (let k = 1; k < indices.length && run > 1; k++) if (indices[k] !== indices[k - 1] + 1) run = gcd(run, k);
+    if (run === indices.length) return Selection.range(indices[0], run);
+    return Selection.inRuns(borrowed && run === 1 ? copyOf(indices) : indices, run, endOf(indices));
   }
 
   private static inRuns(indices: Int32Array, run: number, end: number): Selection {
     const starts = run === 1 ? indices : new Int32Array(indices.length / run).map((_, k) => indices[k * run]);
     const step = starts.length > 1 ? starts[1] - starts[0] : run;
-    return starts.every((start, k) => start === starts[0] + k * step)
+    let even = 1;
+    while (even < starts.length && starts[even] - starts[even - 1] === step) even++;
+    return even === starts.length
       ? new Selection(indices.length, run, starts[0], step, null, end)
       : new Selection(indices.length, run, 0, 1, starts, end);
   }

@@ -1,12 +1,22 @@
 import { Folder, allReduce, handDown, type Group, type Steps, type Strand } from '@starloom/comm';
 import { UsageError, plural } from '@starloom/diagnostics';
-import { OPERATIONS, elementTypeFor, packValue, unpackValue, type Region } from '@starloom/memory';
+import {
+  OPERATIONS,
+  copyRegion,
+  elementTypeFor,
+  packValue,
+  regionOfArray,
+  unpackValue,
+  type Region,
+} from '@starloom/memory';
 import type { Graph } from './graph';
 import { Selection } from './selection';
 import { endOf, stableOrder } from './sorting';
 import { Side, type Route } from './side';
 
 const LEAST = new Folder(OPERATIONS.indexOf('min'), elementTypeFor(Int32Array)!);
+
+const MIN_STRETCH_TO_SET = 128;
 
 export interface Plan {
   readonly graph: Graph;
@@ -35,7 +45,7 @@ export function* setUp(strand: Strand, group: Group, given: Graph | UsageError):
       incoming.set(rank, edges);
     } else {
       const copy = strand.allocate(edges.byteLength);
-      wordsOf(copy).set(edges);
+      copyRegion(regionOfArray(edges), copy);
       strand.lend(dest, copy);
     }
   }
@@ -54,7 +64,7 @@ export function* setUp(strand: Strand, group: Group, given: Graph | UsageError):
     const routeTo = (peer: number): Route => {
       const both = edges.get(peer)!;
       const half = (which: number): Selection =>
-        Selection.of(both.slice((which * both.length) / 2, ((which + 1) * both.length) / 2));
+        Selection.of(both.subarray((which * both.length) / 2, ((which + 1) * both.length) / 2), true);
       return {
         rank: peer,
         near: group.line.processOf(peer) === group.line.processOf(rank),
@@ -96,7 +106,14 @@ function edgesByRank({ remoteRanks, remoteIndices, leafIndices }: Graph): Map<nu
     const count = bounds.reduce((sum, bound, index) => sum + (index % 2 === 0 ? -bound : bound), 0);
     const edges = new Int32Array(2 * count);
     for (let index = 0, at = 0; index < bounds.length; index += 2) {
-      for (let k = bounds[index], end = bounds[index + 1]; k < end; k++, at++) {
+      const [start, end] = [bounds[index], bounds[index + 1]];
+      if (end - start >= MIN_STRETCH_TO_SET) {
+        edges.set(remoteIndices.subarray(start, end), at);
+        edges.set(leafIndices.subarray(start, end), count + at);
+        at += end - start;
+        continue;
+      }
+      for (let k = start; k < end; k++, at++) {
         edges[at] = remoteIndices[k];
         edges[count + at] = leafIndices[k];
       }

@@ -77,7 +77,7 @@ export class Side {
   /** Whether the two have no node in common. */
   avoids(other: Side): boolean {
     if (this.nodes === 0 || other.nodes === 0) return true;
-    const distinct = [this, other].map((side) => Selection.of(side.indices()).compacted.distinct.indices());
+    const distinct = [this, other].map((side) => withoutRepeats(side.indices()));
     const both = new Int32Array(distinct[0].length + distinct[1].length);
     both.set(distinct[0]);
     both.set(distinct[1], distinct[0].length);

@@ -5,6 +5,7 @@ const FORMATS = ['coordinate', 'array'];
 const FIELDS = ['real', 'double', 'integer', 'pattern'];
 const SYMMETRIES = ['general', 'symmetric', 'skew-symmetric'];
 const MAX_COUNT = 2 ** 31 - 1;
+const [SPACE, PERCENT, ZERO] = Buffer.from(' %0');
 /** Fortran writes its exponents with a D. */
 const REAL = /^[+-]?(\d+(\.\d*)?|\.\d+)([ed][+-]?\d+)?$/i;
 
@@ -42,9 +43,8 @@ export class MatrixMarketParser {
     const text = line.trim();
     if (text === '') return;
     if (!this.banner) return void (this.banner = this.readBanner(text));
-    if (text.startsWith('%')) return;
-    const comment = text.indexOf('%');
-    const words = (comment < 0 ? text : text.slice(0, comment).trimEnd()).split(/\s+/);
+    const words = wordsOf(text);
+    if (words.length === 0) return;
     if (!this.size) this.size = this.readSize(words, this.banner);
     else if (!this.banner.dense) this.readEntry(words, this.banner, this.size);
     else for (const word of words) this.readElement(word, this.banner, this.size);
@@ -159,7 +159,7 @@ export class MatrixMarketParser {
   }
 
   private whole(what: string, word: string, min: number, max: number): number {
-    const value = REAL.test(word) ? Number(word) : NaN;
+    const value = wholeOf(word);
     if (Number.isInteger(value) && value >= min && value <= max) return value;
     return this.refuse(`${what} must be a whole number from ${min} to ${max}, not ${show(word)}.`);
   }
@@ -181,6 +181,31 @@ export class MatrixMarketParser {
   private refuse(problem: string): never {
     throw new UsageError(`line ${this.line}: ${problem}`);
   }
+}
+
+/** Up to any comment. `split` with a pattern would take as long as all the rest. */
+function wordsOf(text: string): string[] {
+  const words: string[] = [];
+  for (let start = 0, end = 0; end <= text.length; end++) {
+    const code = end < text.length ? text.charCodeAt(end) : PERCENT;
+    const separates = code > SPACE && code < 128 ? code === PERCENT : code === SPACE || /\s/.test(text[end]);
+    if (!separates) continue;
+    if (end > start) words.push(text.slice(start, end));
+    if (code === PERCENT) break;
+    start = end + 1;
+  }
+  return words;
+}
+
+/** NaN unless it is a number. */
+function wholeOf(word: string): number {
+  let value = 0;
+  for (let at = 0; at < word.length; at++) {
+    const digit = word.charCodeAt(at) - ZERO;
+    if (digit < 0 || digit > 9) return REAL.test(word) ? Number(word) : NaN;
+    value = 10 * value + digit;
+  }
+  return value;
 }
 
 function firstRowOf(col: number, symmetry: string): number {

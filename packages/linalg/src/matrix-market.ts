@@ -40,11 +40,21 @@ async function forEachLine(file: string | URL, visit: (line: string) => void): P
     const bytes = handle.createReadStream({ autoClose: false });
     bytes.unshift(buffer.subarray(0, bytesRead));
     const text = buffer.readUInt16BE() === GZIP_MAGIC ? createGunzip() : new PassThrough();
-    // The pipeline passes an error of the file's on to the text, and so to the loop.
+    // The pipeline passes an error of the file's on to the text, and so to its lines.
     pipeline(bytes, text, () => {});
-    // Leaving the loop early closes the file under the pipeline, which is then no error.
-    const lines = createInterface({ input: text, crlfDelay: Infinity }).on('error', () => {});
-    for await (const line of lines) visit(line);
+    const lines = createInterface({ input: text, crlfDelay: Infinity });
+    // By events, since a promise for each line would take a third of the time.
+    await new Promise((resolve, reject) => {
+      lines.on('close', resolve).on('error', reject);
+      lines.on('line', (line) => {
+        try {
+          visit(line);
+        } catch (error) {
+          reject(error);
+          lines.close();
+        }
+      });
+    });
   } finally {
     await handle.close();
   }
