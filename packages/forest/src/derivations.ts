@@ -2,8 +2,9 @@
 import type { Steps, Strand } from '@starloom/comm';
 import { UsageError } from '@starloom/diagnostics';
 import { elementTypeFor, regionOfArray } from '@starloom/memory';
-import { REPLACING, type Forest } from './forest';
+import type { Forest } from './forest';
 import { withLeaves, type Graph } from './graph';
+import { REPLACING } from './mover';
 import type { Side } from './side';
 import { sequence, stableOrder } from './sorting';
 

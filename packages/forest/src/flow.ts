@@ -78,7 +78,7 @@ export class Flow {
       partsOf(to.side, (index) => this.landing(index)),
     );
     yield this.strand.finishSends();
-    to.side.routes.forEach(({ own }, index) => this.fold(index, this.landing(index), own.packed));
+    to.side.routes.forEach(({ own }, index) => this.fold(index, this.landing(index), own.packed, null));
     this.giveBack();
   }
 
@@ -122,8 +122,7 @@ export class Flow {
   }
 
   private foldNow(index: number, data: Region, source: Selection, lent: Body | null): void {
-    this.fold(index, data, source);
-    lent?.fetch(null, () => {});
+    this.fold(index, data, source, lent);
     this.folded();
   }
 
@@ -132,7 +131,7 @@ export class Flow {
     if (--this.missing === 0) this.onAllFolded();
   }
 
-  private fold(index: number, data: Region, source: Selection): void {
+  private fold(index: number, data: Region, source: Selection, lent: Body | null): void {
     const { mover, to, olds } = this;
     mover.fold(
       this.folder,
@@ -141,6 +140,7 @@ export class Flow {
       to.data,
       to.side.routes[index].own,
       olds && this.partOf(olds, to.side, index),
+      lent,
     );
   }
 

@@ -1,8 +1,8 @@
-import { Folder, type Group, type Steps, type Strand } from '@starloom/comm';
-import { ELEMENT_TYPES, type ElementType, type Region } from '@starloom/memory';
+import type { Folder, Group, Steps, Strand } from '@starloom/comm';
+import type { ElementType, Region } from '@starloom/memory';
 import { Flow, type Shore } from './flow';
 import type { Graph } from './graph';
-import { Mover, REPLACE } from './mover';
+import { Mover, REPLACING } from './mover';
 import type { Plan } from './set-up';
 import type { Side } from './side';
 import { Stock } from './stock';
@@ -10,7 +10,6 @@ import { Stock } from './stock';
 export const METHODS = ['neighbours', 'allToAll'] as const;
 export type Method = (typeof METHODS)[number];
 
-export const REPLACING = new Folder(REPLACE, ELEMENT_TYPES[0]);
 /** As many as fit in a signature. */
 const NUMBERS = 2 ** 17;
 

@@ -1,13 +1,14 @@
-import { sliceOf, type Folder, type Strand } from '@starloom/comm';
+import { Folder, sliceOf, type Strand } from '@starloom/comm';
 import {
+  ELEMENT_TYPES,
   OPERATIONS,
   copyRegion,
   elementKernels,
   elementTypeFor,
-  heapMemoryOf,
   type ElementType,
   type Region,
 } from '@starloom/memory';
+import type { Body } from '@starloom/transport';
 import { moveFloats, moveIntegers } from './loops';
 import { gcd, type Selection } from './selection';
 import type { Stock } from './stock';
@@ -15,6 +16,8 @@ import type { Stock } from './stock';
 const FLOATS = elementTypeFor(Float64Array);
 const SUM = OPERATIONS.indexOf('sum');
 export const REPLACE = OPERATIONS.indexOf('replace');
+export const REPLACING = new Folder(REPLACE, ELEMENT_TYPES[0]);
+const IGNORE = (): void => {};
 /** From here on, a run is worth the two views that a block copy needs. */
 const MIN_LONG_RUN_BYTES = 1024;
 /** From here on, WebAssembly's loops gain more on JavaScript's than the copy costs. */
@@ -38,57 +41,70 @@ export class Mover {
   }
 
   copy(from: Region, source: Selection, to: Region, target: Selection): void {
-    const run = gcd(source.run, target.run);
-    if (run === source.nodes) return copyRegion(this.slice(from, source.first, run), this.slice(to, target.first, run));
-    if (this.inPlace(REPLACE, from, source, to, target, null)) return;
-    const [read, written] = [source.cut(run), target.cut(run)];
-    if (run * this.nodeBytes >= MIN_LONG_RUN_BYTES) {
-      for (let k = 0; k < source.nodes / run; k++)
-        copyRegion(this.slice(from, read.startOf(k), run), this.slice(to, written.startOf(k), run));
-    } else if (!this.isWorthFetching(source, to) || !this.afterFetching(REPLACE, from, source, to, target, null)) {
-      this.loop(from, read, to, written, false);
-    }
+    this.fold(REPLACING, from, source, to, target, null, null);
   }
 
-  /** Each target = itself op its source, in order. `olds` gets the value that each had just before. */
-  fold(folder: Folder, from: Region, source: Selection, to: Region, target: Selection, olds: Region | null): void {
-    const { code } = folder;
-    if (code === REPLACE && !olds) return this.copy(from, source, to, target);
-    if (this.inPlace(code, from, source, to, target, olds)) return;
-    if (code < REPLACE && this.isWorthFetching(source, to) && this.afterFetching(code, from, source, to, target, olds))
-      return;
-    if (code === SUM && this.type === FLOATS && !olds) {
-      const run = gcd(source.run, target.run);
-      return this.loop(from, source.cut(run), to, target.cut(run), true);
-    }
-    const stage = this.stock.take(source.nodes * this.nodeBytes);
-    this.copy(from, source, stage, source.packed);
-    if (!this.inPlace(code, stage, source.packed, to, target, olds)) this.foldAside(folder, stage, to, target, olds);
-    this.stock.give(stage);
-  }
-
-  private isWorthFetching({ nodes, end, contiguous }: Selection, to: Region): boolean {
-    const few = this.type === FLOATS && nodes * this.nodeBytes < MIN_BYTES_TO_FETCH;
-    return !few && (contiguous || end <= 2 * nodes) && heapMemoryOf(to.buffer) !== undefined;
-  }
-
-  /** Copies all of the source's stretch into the heap, where WebAssembly can pick from it. */
-  private afterFetching(
-    op: number,
+  /**
+   * Each target = itself op its source, in order. `olds` gets the value that each had just before. `lent` is given
+   * back as soon as the source has been read.
+   */
+  fold(
+    folder: Folder,
     from: Region,
     source: Selection,
     to: Region,
     target: Selection,
     olds: Region | null,
-  ): boolean {
-    const [first, picked] = source.contiguous ? [source.first, source.packed] : [0, source];
+    lent: Body | null,
+  ): void {
+    if (from.buffer === to.buffer || !this.isWorthFetching(folder, source, to, target)) {
+      this.foldAsTheyLie(folder, from, source, to, target, olds);
+      return lent?.fetch(null, IGNORE);
+    }
+    const picked = source.contiguous ? source.packed : source;
     const stage = this.stock.take(picked.end * this.nodeBytes);
-    copyRegion(this.slice(from, first, picked.end), stage);
+    copyRegion(this.slice(from, source.contiguous ? source.first : 0, picked.end), stage);
+    lent?.fetch(null, IGNORE);
     // SIMD can gather, but not scatter.
     const inverse = source.contiguous && target.starts && !olds ? target.unshuffled : null;
-    const done = this.inPlace(op, stage, inverse?.places ?? picked, to, inverse?.distinct ?? target, olds);
+    this.foldAsTheyLie(folder, stage, inverse?.places ?? picked, to, inverse?.distinct ?? target, olds);
     this.stock.give(stage);
-    return done;
+  }
+
+  /** Whether to copy all of the source's stretch into the heap, where WebAssembly can pick from it. */
+  private isWorthFetching({ code }: Folder, source: Selection, to: Region, target: Selection): boolean {
+    const { nodes, end, contiguous } = source;
+    if (code > REPLACE || (this.type === FLOATS && nodes * this.nodeBytes < MIN_BYTES_TO_FETCH)) return false;
+    const run = gcd(source.run, target.run);
+    if (code === REPLACE && (run === nodes || run * this.nodeBytes >= MIN_LONG_RUN_BYTES)) return false;
+    return (contiguous || end <= 2 * nodes) && elementKernels().exportsIn(to.buffer) !== undefined;
+  }
+
+  private foldAsTheyLie(
+    folder: Folder,
+    from: Region,
+    source: Selection,
+    to: Region,
+    target: Selection,
+    olds: Region | null,
+  ): void {
+    const { code } = folder;
+    const copies = code === REPLACE && !olds;
+    const run = gcd(source.run, target.run);
+    if (copies && run === source.nodes)
+      return copyRegion(this.slice(from, source.first, run), this.slice(to, target.first, run));
+    if (this.inPlace(code, from, source, to, target, olds)) return;
+    if (copies && run * this.nodeBytes >= MIN_LONG_RUN_BYTES) {
+      for (let k = 0, read = source.cut(run), written = target.cut(run); k < source.nodes / run; k++)
+        copyRegion(this.slice(from, read.startOf(k), run), this.slice(to, written.startOf(k), run));
+    } else if (copies || (code === SUM && this.type === FLOATS && !olds)) {
+      this.loop(from, source.cut(run), to, target.cut(run), !copies);
+    } else {
+      const stage = this.stock.take(source.nodes * this.nodeBytes);
+      this.copy(from, source, stage, source.packed);
+      if (!this.inPlace(code, stage, source.packed, to, target, olds)) this.foldAside(folder, stage, to, target, olds);
+      this.stock.give(stage);
+    }
   }
 
   /** For targets that WebAssembly cannot reach, and for the user's own operations. */

@@ -85,7 +85,9 @@ function copyRun<T>(into: usize, from: usize, bytes: usize): void {
 
 /** The elements at two places of a list, of 8 bytes each. */
 function pairAt(from: usize, list: usize): v128 {
-  return v128.load64_lane(from + 8 * <usize>load<u32>(list, 4), v128.load64_zero(from + 8 * <usize>load<u32>(list)), 1);
+  // One load for both places, since loads are the limit.
+  const places = load<u64>(list);
+  return v128.load64_lane(from + 8 * <usize>(places >> 32), v128.load64_zero(from + 8 * <usize>places), 1);
 }
 
 /** The elements at as many places of a list as fill the lanes. They have 4 or 8 bytes. */
@@ -97,15 +99,23 @@ function lanesAt<T>(from: usize, list: usize): v128 {
   return v128.load32_lane(from + 4 * <usize>load<u32>(list, 12), lanes, 3);
 }
 
-/** Packs or adds listed elements, 32 bytes at a time. Returns how many. */
+function putLanes<T>(adds: bool, place: usize, lanes: v128): void {
+  v128.store(place, adds ? v128.add<T>(v128.load(place), lanes) : lanes);
+}
+
+/** Packs or adds listed elements, 64 bytes at a time. Returns how many. */
 function pack<T>(adds: bool, from: usize, list: usize, into: usize, count: usize): usize {
-  const whole = count & ~7;
-  const half: usize = 64 / sizeof<T>();
-  for (const end = list + 4 * whole; list != end; list += 2 * half, into += 32) {
-    const low = inline.always(lanesAt<T>(from, list));
-    const high = inline.always(lanesAt<T>(from, list + half));
-    v128.store(into, adds ? v128.add<T>(v128.load(into), low) : low);
-    v128.store(into, adds ? v128.add<T>(v128.load(into, 16), high) : high, 16);
+  const whole = count & ~15;
+  const step: usize = 64 / sizeof<T>();
+  for (const end = list + 4 * whole; list != end; list += 4 * step, into += 64) {
+    const first = inline.always(lanesAt<T>(from, list));
+    const second = inline.always(lanesAt<T>(from, list + step));
+    const third = inline.always(lanesAt<T>(from, list + 2 * step));
+    const fourth = inline.always(lanesAt<T>(from, list + 3 * step));
+    inline.always(putLanes<T>(adds, into, first));
+    inline.always(putLanes<T>(adds, into + 16, second));
+    inline.always(putLanes<T>(adds, into + 32, third));
+    inline.always(putLanes<T>(adds, into + 48, fourth));
   }
   return whole;
 }

@@ -1,8 +1,9 @@
-import { contiguous, copyRegion, type Region } from '@starloom/memory';
+import { CACHE_LINE_BYTES, contiguous, copyRegion, roundUp, type Region } from '@starloom/memory';
 
 /** Below this, asking for help takes longer than it saves. */
-export const MIN_JOINT_BYTES = 2 ** 18;
+export const MIN_JOINT_BYTES = 2 ** 16;
 
+/** A copy of less than two of these is cut in halves. */
 const MIN_CHUNK_BYTES = 2 ** 17;
 /** Few enough to be counted in five bits, and to cost little beside their copying. */
 const MAX_CHUNKS = 16;
@@ -34,7 +35,8 @@ export class JointCopy {
   /** Copies chunks until none is left. Both regions are single runs. Returns how many chunks there are. */
   join(number: number, from: Region, to: Region, fromBack: boolean): number {
     const { words } = this;
-    const chunkBytes = Math.ceil(from.rowBytes / MAX_CHUNKS / MIN_CHUNK_BYTES) * MIN_CHUNK_BYTES;
+    const grain = Math.min(MIN_CHUNK_BYTES, roundUp(from.rowBytes / 2, CACHE_LINE_BYTES));
+    const chunkBytes = roundUp(from.rowBytes / MAX_CHUNKS, grain);
     const chunks = Math.ceil(from.rowBytes / chunkBytes);
     for (;;) {
       const taken = Atomics.load(words, Word.Taken);
@@ -47,8 +49,14 @@ export class JointCopy {
         contiguous(from.buffer, from.byteOffset + start, bytes),
         contiguous(to.buffer, to.byteOffset + start, bytes),
       );
-      if (Atomics.add(words, Word.Finished, 1) + 1 === chunks) Atomics.notify(words, Word.Finished);
+      Atomics.add(words, Word.Finished, 1);
     }
+  }
+
+  /** The same on the sender, which then wakes the receiver, should that have gone to sleep. */
+  help(number: number, from: Region, to: Region, fromBack: boolean): void {
+    this.join(number, from, to, fromBack);
+    Atomics.notify(this.words, Word.Finished);
   }
 
   /** On the receiver: waits for the chunk that a helper may still be copying. */

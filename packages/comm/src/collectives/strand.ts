@@ -20,6 +20,8 @@ export type Steps<T = void> = Generator<void, T, void>;
  * through the same phases, and in each sends at most one message to each other.
  */
 export class Strand {
+  /** Released when the strand ends. */
+  held: { release(): void } | null = null;
   private step: number;
   private receiving = 0;
   private sending = 0;
@@ -202,6 +204,7 @@ export class Strand {
     this.running = this.steps === null && this.receiving === 0 && this.sending === 0;
     if (!this.running) return;
     if (this.blocks) for (const block of this.blocks) this.round.heap.free(block);
+    this.held?.release();
     this.onEnd(this.result);
   }
 }

@@ -82,7 +82,10 @@ export class ForestCalls {
   holding<T>(plan: Plan<T>): Plan<T> {
     const { stock } = this.forest;
     stock.hold();
-    return (strand, regions) => releasing(stock, plan(strand, regions));
+    return (strand, regions) => {
+      strand.held = stock;
+      return plan(strand, regions);
+    };
   }
 
   end(call: string, data: unknown, changes: boolean, side: Side, offset = 0): End {
@@ -197,12 +200,6 @@ function* planting(
 ): Steps<ForestCalls | UsageError> {
   const plan = yield* setUp(strand, context.group, yield* find);
   return plan instanceof UsageError ? plan : new ForestCalls(context, new Forest(strand, context.group, plan, method));
-}
-
-function* releasing<T>(stock: Stock, steps: Steps<T>): Steps<T> {
-  const result = yield* steps;
-  stock.release();
-  return result;
 }
 
 /** For a graph that needs no messages. */

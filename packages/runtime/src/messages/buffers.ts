@@ -58,14 +58,17 @@ export function endpointOf(operand: Operand, access: Access): Endpoint {
 }
 
 export function mayOverlap(one: Operand, other: Operand): boolean {
-  if (one.array !== null) {
-    const [a, b] = [one.array, other.array];
-    return (
-      a.buffer === b?.buffer && a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength
-    );
-  }
-  if (other.array !== null) return false;
-  const [a, b] = [one.subject, other.subject];
+  if (one.array !== null) return other.array !== null && shareBytes(one.array, other.array);
+  return other.array === null && areKin(one.subject, other.subject);
+}
+
+function shareBytes(a: TypedArray, b: TypedArray): boolean {
+  return (
+    a.buffer === b.buffer && a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength
+  );
+}
+
+function areKin(a: Entry, b: Entry): boolean {
   return a === b || (rootOf(a) === rootOf(b) && a.part?.partition !== b.part?.partition);
 }
 

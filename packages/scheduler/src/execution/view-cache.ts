@@ -5,6 +5,8 @@ import { Slot, layoutOfSlot, regionOfSlot, segmentOfSlot, slotAddress } from '..
 
 /** Bounded, since a view weighs more than a small datum does. Slots are dense, so few collide. */
 const CAPACITY = 1 << 16;
+/** A view that is kept costs the collector several times its making, so few of those that collide take the line. */
+const COLLISIONS_PER_EVICTION = 15;
 
 /** One thread's views of the data that it has seen. Making a view costs as much as a whole task. */
 export class ViewCache {
@@ -12,6 +14,7 @@ export class ViewCache {
   private readonly slots = new Int32Array(CAPACITY);
   private readonly generations = new Int32Array(CAPACITY);
   private views: View[] = [];
+  private collisions = 0;
 
   constructor(
     private readonly arena: Arena,
@@ -62,6 +65,8 @@ export class ViewCache {
     const view = this.freshView(slot, layout);
     // A kernel that changed a matrix's fields would change them for later kernels too.
     if (layout.kind !== Kind.Vector) Object.freeze(view);
+    const collides = this.slots[line] !== slot && this.generations[line] !== 0;
+    if (collides && (this.collisions = (this.collisions + 1) % COLLISIONS_PER_EVICTION) !== 0) return view;
     // Grown without holes, which would turn the array into a dictionary.
     while (this.views.length < line) this.views.push(view);
     this.slots[line] = slot;

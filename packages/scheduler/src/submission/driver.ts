@@ -8,8 +8,10 @@ const TURN_MS = 1;
 /** How long a submitting loop is paused with nothing finishing, before it may go on instead. */
 const PATIENCE_MS = 50;
 const BUSY = -1;
-/** Reading the clock costs as much as a look for news, so it is read once in this many looks or quick resumptions. */
+/** Reading the clock takes 40 ns, so it is read once in this many exchanges or quick resumptions. */
 const STEPS_PER_READING = 8;
+/** Looks that find nothing are so quick that this many count as one step. */
+const LOOKS_PER_STEP = 8;
 const QUICK_MS = 0.02;
 const RESOLVED = Promise.resolve();
 
@@ -164,13 +166,15 @@ export class Driver {
     const { engine } = this;
     this.programResumes = false;
     if (this.doorbell.armed) this.doorbell.disarm();
-    for (let looks = 1; ; looks++) {
-      if (engine.exchange()) this.idleSince = BUSY;
+    for (let looks = 0; ;) {
+      const exchanged = engine.exchange();
+      if (exchanged) this.idleSince = BUSY;
       if (engine.startDeferred() || this.programResumes) return false;
       if (engine.compute()) this.idleSince = BUSY;
       else if (!engine.worthSpinning()) return true;
       else if (this.crew.yields) yieldCore();
-      else if (looks % STEPS_PER_READING !== 0) continue;
+      else if ((looks += exchanged ? LOOKS_PER_STEP : 1) < STEPS_PER_READING * LOOKS_PER_STEP) continue;
+      looks = 0;
       const now = performance.now();
       if (now - this.turnStart > TURN_MS) return false;
       if (this.idleSince === BUSY) this.idleSince = now;

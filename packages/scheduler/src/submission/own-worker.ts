@@ -16,7 +16,8 @@ const BATCH_NS = 10_000;
 const OVERHEAD_NS = 150;
 /** Kernels run at their submission are timed together, in stretches of up to this many. */
 const MAX_STRETCH = 8;
-const SLOW_CALL_MS = (2 * Cost.Tiny) / 1e6;
+/** What a submission and the program's own loop may add to a call. */
+const SLACK_NS = 250;
 
 /** The rank's own thread in the role of a worker. Beside other workers, it takes short kernels only. */
 export class OwnWorker implements Station {
@@ -25,6 +26,7 @@ export class OwnWorker implements Station {
   private readonly floats: Float64Array;
   private readonly views: ViewCache;
   private readonly keep: Keep;
+  private readonly tinyNs: number;
   private readonly reports: Report[] = [];
   /** A successor kept for the next batch, whose data is still in this core's cache. */
   private next: number = Mark.None;
@@ -45,6 +47,7 @@ export class OwnWorker implements Station {
     this.views = new ViewCache(arena, (id) => data.segmentAt(id));
     this.runner = new Runner(arena, 0, dispatcher, this.views, this, crew.checks);
     this.keep = crew.workers === 0 ? Keep.Any : Keep.Short;
+    this.tinyNs = crew.workers === 0 ? Cost.TinyAlone : Cost.Tiny;
   }
 
   /** False while an async kernel or the stand-in has its place. */
@@ -95,7 +98,7 @@ export class OwnWorker implements Station {
 
   /** Whether its tasks should run within `submit`, because they take less time than queueing them would. */
   isTiny(codelet: number): boolean {
-    return costsLessThan(this.words, codelet, Cost.Tiny);
+    return costsLessThan(this.words, codelet, this.tinyNs);
   }
 
   mayRunAtOnce(data: readonly Datum[]): boolean {
@@ -141,6 +144,7 @@ export class OwnWorker implements Station {
     const now = performance.now();
     const elapsedMs = now - this.stretchStart;
     if (this.stretch === 1) noteCost(this.words, codelet, elapsedMs);
-    this.startStretch(elapsedMs > this.stretch * SLOW_CALL_MS ? 0 : Math.min(2 * this.stretch, MAX_STRETCH), now);
+    const slow = 1e6 * elapsedMs > this.stretch * (this.tinyNs + SLACK_NS);
+    this.startStretch(slow ? 0 : Math.min(2 * this.stretch, MAX_STRETCH), now);
   }
 }

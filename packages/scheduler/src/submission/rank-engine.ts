@@ -19,6 +19,9 @@ const RETRY_MS = 1;
 /** While one record in this many comes back with work that others wait for, waking each time would set their pace. */
 const RECORDS_ON_PATH = 8;
 
+/** Only this thread writes it, so it needs no atomic load. */
+const OWN_RETURNS = threadBlock(0) + Thread.Returned;
+
 /** The rank's way to the others, as far as the scheduler needs to know. It rings the doorbell when mail comes. */
 export interface Link {
   /** Handles whatever has arrived, and returns whether anything had. */
@@ -70,10 +73,11 @@ export class RankEngine implements Engine {
   }
 
   private takeIn(): boolean {
+    const { words } = this.parts;
     let any = this.link !== null && this.link.poll();
     for (let thread = this.parts.crew.workers; thread > 0; thread--) any = this.collect(thread) || any;
     // Operations that end at once return their successors to this thread's own list.
-    while (this.collect(0) || this.ready.length > 0) {
+    while ((words[OWN_RETURNS] !== Mark.None && this.collect(0)) || this.ready.length > 0) {
       any = true;
       if (this.ready.length > 0) this.startReady();
     }
@@ -82,8 +86,8 @@ export class RankEngine implements Engine {
   }
 
   compute(): boolean {
-    const { ownWorker } = this.parts;
-    if (ownWorker === null || !ownWorker.runBatch()) return false;
+    const { graph, ownWorker } = this.parts;
+    if (ownWorker === null || graph.pendingKernels === 0 || !ownWorker.runBatch()) return false;
     this.wakeAfterAsyncKernel();
     return true;
   }

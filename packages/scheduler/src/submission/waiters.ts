@@ -2,7 +2,7 @@ import { SparseMap } from '@starloom/memory';
 import { Field, Flag } from '../shared/record';
 import type { Driver } from './driver';
 import type { Failure, FailureLedger } from './failures';
-import { State, type TaskNode, type Waiter, type Watcher } from './task';
+import { Operation, State, type TaskNode, type Waiter, type Watcher } from './task';
 
 /** Joins tasks to the promises of those who await them. */
 export class Waiters implements Watcher {
@@ -28,7 +28,9 @@ export class Waiters implements Watcher {
     if (task.value !== undefined) return void (task.value as Waiter[]).push(waiter);
     task.value = [waiter];
     this.awaited.add(task, true);
-    if (task.record > 0) Atomics.or(this.words, task.record + Field.Flags, Flag.Watched);
+    // An operation ends on this thread, so nobody need ring for it.
+    if (task.record > 0 && !(task instanceof Operation))
+      Atomics.or(this.words, task.record + Field.Flags, Flag.Watched);
     this.driver.hurry();
   }
 
