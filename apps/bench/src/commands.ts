@@ -11,7 +11,8 @@ const MPI_TIME_LIMIT_S = 15;
 
 const here = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 export const CLI = here('../../../dist/cli/main.js');
-const WORKLOADS = here('./workloads/starloom.js');
+const workload = (name: string): string => here(`./workloads/${name}.js`);
+const WORKLOADS = workload('starloom');
 const MPIRUN = ['--allow-run-as-root', '--timeout', MPI_TIME_LIMIT_S, '--bind-to', 'core', '-n', 2];
 export const CORES = availableParallelism();
 
@@ -38,7 +39,7 @@ export function figureOf(command: string, args: Argument[], settings: Settings =
 }
 
 export function node(script: string, ...args: Argument[]): number {
-  return figureOf(process.execPath, [here(`./workloads/${script}.js`), ...args]);
+  return figureOf(process.execPath, [workload(script), ...args]);
 }
 
 export function starloom(job: Argument[], args: Argument[], nodeOptions: string[] = []): number {
@@ -46,7 +47,7 @@ export function starloom(job: Argument[], args: Argument[], nodeOptions: string[
 }
 
 export function starloomProgram(program: string, job: Argument[], args: Argument[]): number {
-  return figureOf(process.execPath, [CLI, 'run', ...job, here(`./workloads/${program}.js`), ...args]);
+  return figureOf(process.execPath, [CLI, 'run', ...job, workload(program), ...args]);
 }
 
 /** Two processes, whose addresses of their own keep them from using Unix sockets. */
@@ -59,9 +60,18 @@ export function starloomOverTls(args: Argument[]): number {
   });
 }
 
-export function starloomOverMpi(args: Argument[]): number {
+export function starloomOverMpi(args: Argument[], program = 'starloom'): number {
   build('mpi');
-  return figureOf('mpirun', [...MPIRUN, process.execPath, CLI, 'run', '--transport', 'mpi', WORKLOADS, ...args]);
+  return figureOf('mpirun', [
+    ...MPIRUN,
+    process.execPath,
+    CLI,
+    'run',
+    '--transport',
+    'mpi',
+    workload(program),
+    ...args,
+  ]);
 }
 
 const PEERS = {
@@ -69,6 +79,7 @@ const PEERS = {
   mpi: { compiler: 'mpicc', libraries: '', packages: 'libopenmpi-dev openmpi-bin' },
   petsc: { compiler: 'mpicc', libraries: 'PETSc', packages: 'pkg-config libpetsc-real-dev' },
   'starpu-tasks': { compiler: 'gcc', libraries: 'starpu-1.3', packages: 'pkg-config libstarpu-dev' },
+  'starpu-operations': { compiler: 'gcc', libraries: 'starpu-1.3', packages: 'pkg-config libstarpu-dev' },
   'starpu-cholesky': {
     compiler: 'gcc',
     libraries: 'starpu-1.3',

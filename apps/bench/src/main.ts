@@ -10,6 +10,7 @@ const FORMATS: Record<Unit, (value: number) => string> = {
   seconds: (s) => (s < 1e-6 ? `${round(s * 1e9)} ns` : s < 1e-2 ? `${round(s * 1e6)} µs` : `${round(s)} s`),
   gflops: (rate) => `${round(rate)} GFLOP/s`,
   bytes: (bytes) => (bytes < 1e6 ? `${round(bytes)} B` : `${round(bytes / 1e6)} MB`),
+  factor: (factor) => `${round(factor)}×`,
   share: (share) => `${(100 * share).toFixed(2)}% of a core`,
 };
 

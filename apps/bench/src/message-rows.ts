@@ -7,6 +7,7 @@ const MIB = KIB * KIB;
 const MIN_TRIPS = 300;
 
 export const OPEN_MPI: Settings[] = [{}, { OMPI_MCA_btl_vader_single_copy_mechanism: 'none' }];
+export const OPEN_MPI_ON_TCP: Settings = { OMPI_MCA_btl: 'self,tcp', OMPI_MCA_btl_tcp_if_include: 'lo' };
 export const openMpi = (args: Argument[]): number =>
   Math.min(...OPEN_MPI.map((settings) => mpiPeer('mpi', args, settings)));
 
@@ -69,7 +70,7 @@ export const MESSAGE_ROWS: readonly Row[] = [
         { name: 'bare node:net', measure: bare('unix', args), target: 0.75 },
         {
           name: 'Open MPI on TCP',
-          measure: () => mpiPeer('mpi', args, { OMPI_MCA_btl: 'self,tcp', OMPI_MCA_btl_tcp_if_include: 'lo' }),
+          measure: () => mpiPeer('mpi', args, OPEN_MPI_ON_TCP),
         },
       ],
     ),

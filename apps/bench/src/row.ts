@@ -1,4 +1,4 @@
-export type Unit = 'seconds' | 'gflops' | 'bytes' | 'share';
+export type Unit = 'seconds' | 'gflops' | 'bytes' | 'share' | 'factor';
 
 export interface Rival {
   readonly name: string;
@@ -27,4 +27,9 @@ export const STARPU_MPI = { STARPU_NCPU: 1, STARPU_WORKERS_NOBIND: 1, STARPU_MPI
 
 export function sizeName(bytes: number): string {
   return bytes < 2 ** 10 ? `${bytes} B` : bytes < 2 ** 20 ? `${bytes / 2 ** 10} KiB` : `${bytes / 2 ** 20} MiB`;
+}
+
+export function once(measure: () => number): () => number {
+  let figure: number | undefined;
+  return () => (figure ??= measure());
 }

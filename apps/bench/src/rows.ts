@@ -6,37 +6,16 @@ import { TRACE_ROWS } from './trace-rows.js';
 import { CORES, mpiPeer, node, peer, starloom, type Argument, type Peer, type Settings } from './commands.js';
 import { MESSAGE_ROWS } from './message-rows.js';
 import { metg } from './metg.js';
-import { STARPU_MPI, TWO_RANKS, type Row } from './row.js';
+import { OPERATION_ROWS } from './operation-rows.js';
+import { STARPU, STARPU_ALL_CORES, fastest, openMpOn, piscina } from './peers.js';
+import { STARPU_MPI, TWO_RANKS, once, type Row } from './row.js';
+import { SCALING_ROWS } from './scaling-rows.js';
 import { startUp } from './start-up.js';
 
 const TASKS = 1_024_000;
 /** Peers get fewer, since they take longer over each, and longer still over each of many. */
 const PEER_TASKS = 102_400;
 const POOL_TASKS = 5120;
-
-// Each peer runs under each of its settings, and its best figure counts.
-const SCHEDULERS = ['lws', 'eager', 'prio'];
-const STARPU = SCHEDULERS.flatMap((STARPU_SCHED) =>
-  [CORES, Math.max(1, CORES - 1)].map((STARPU_NCPU) => ({ STARPU_SCHED, STARPU_NCPU })),
-);
-const STARPU_ALL_CORES = STARPU.filter(({ STARPU_NCPU }) => STARPU_NCPU === CORES);
-const openMpOn = (OMP_NUM_THREADS: number): Settings[] =>
-  [1, 4, 16].map((STEPS_PER_WAIT) => ({
-    OMP_NUM_THREADS,
-    OMP_PROC_BIND: 'true',
-    OMP_WAIT_POLICY: 'active',
-    STEPS_PER_WAIT,
-  }));
-const POOLS = [1, CORES].flatMap((threads) => [1, 16].map((tasksPerThread) => [threads, tasksPerThread]));
-
-function once(measure: () => number): () => number {
-  let figure: number | undefined;
-  return () => (figure ??= measure());
-}
-
-const fastest = (name: Peer, args: Argument[], all: Settings[]): number =>
-  Math.min(...all.map((settings) => peer(name, args, settings)));
-const piscina = (...args: Argument[]): number => Math.min(...POOLS.map((pool) => node('piscina', ...pool, ...args)));
 
 function peerMetg(name: Peer, all: Settings[]): number {
   const secondsPerWork = peer(name, ['work']);
@@ -163,6 +142,8 @@ export const ROWS: readonly Row[] = [
   ...HPCG_ROWS,
   ...GPU_ROWS,
   ...TRACE_ROWS,
+  ...OPERATION_ROWS,
+  ...SCALING_ROWS,
   {
     name: 'Memory: 100 million tasks in one loop',
     unit: 'bytes',

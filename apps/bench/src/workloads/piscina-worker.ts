@@ -1,6 +1,10 @@
 import { workerData } from 'piscina';
 import { stencilPoint } from './model.js';
 
+export { recordsOf as giving } from './model.js';
+export const taking = (given: { length: number }): number => given.length;
+export const later = async (given: number): Promise<number> => await given;
+
 const cells = workerData as Float64Array;
 
 /** An index to increment, or a stencil's output, inputs and work. */

@@ -1,12 +1,40 @@
 // node piscina.js THREADS TASKS_PER_THREAD NAME NUMBERS…: the same graphs on a worker pool, with the data in shared memory.
 import { Piscina } from 'piscina';
-import { STENCIL_WIDTH, bestOf, check, leftOf, rightOf, runNamed, secondsOf, sequentialStencil } from './model.js';
+import {
+  STENCIL_WIDTH,
+  bestOf,
+  check,
+  leftOf,
+  recordsOf,
+  rightOf,
+  runNamed,
+  secondsOf,
+  sequentialStencil,
+} from './model.js';
 
 /** Each cell has a cache line of its own. */
 const at = (cell: number): number => 8 * cell;
 const cells = new Float64Array(new SharedArrayBuffer(8 * at(64)));
 
+/** Each is awaited in turn, as the tasks of a chain must be. */
+function inTurn(pool: Piscina, count: number, name: string, input: unknown, size: number): Promise<number> {
+  const run = async (): Promise<void> => {
+    for (let task = 0; task < count; task++) {
+      const result = (await pool.run(input, { name })) as number | unknown[];
+      check((typeof result === 'number' ? result : result.length) === size, name);
+    }
+  };
+  return bestOf(async () => (await secondsOf(run)) / count);
+}
+
 const workloads = {
+  async: (pool: Piscina, count: number): Promise<number> => inTurn(pool, count, 'later', 1, 1),
+  string: (pool: Piscina, count: number, size: number): Promise<number> =>
+    inTurn(pool, count, 'taking', 'x'.repeat(size), size),
+  argument: (pool: Piscina, count: number, size: number): Promise<number> =>
+    inTurn(pool, count, 'taking', recordsOf(size), size),
+  result: (pool: Piscina, count: number, size: number): Promise<number> => inTurn(pool, count, 'giving', size, size),
+
   chains: (pool: Piscina, tasks: number, width: number): Promise<number> =>
     bestOf(async () => {
       cells.fill(0);

@@ -1,0 +1,59 @@
+import { node, starloom, starloomProgram, type Argument } from './commands.js';
+import { SHORT_ROUNDS, TWO_RANKS, type Row } from './row.js';
+
+const MAX_GROWTH = 12;
+const SMALL_TASK_SECONDS = 0.5e-6;
+
+type Job = [ranks: number, program: string, ...args: Argument[]];
+
+/** Each gives a job for a scale of 1 or 10, and the seconds that its work alone takes. */
+const SCALED: Record<string, (scale: number) => [Job, () => number]> = {
+  tasks(scale) {
+    const tasks = 1_024_000 * scale;
+    return [[1, 'starloom', 'stencil', tasks, 0], () => tasks * starloom([], ['stencil', tasks, 0])];
+  },
+  handles(scale) {
+    const args = ['fanOut', 200_000 * scale, 100_000 * scale] as const;
+    return [[1, 'operations', ...args], () => args[1] * starloomProgram('operations', [], [...args])];
+  },
+  leaves(scale) {
+    const args = ['handles', 'setUp', 400_000 * scale, 1];
+    return [[2, 'forest', ...args], () => starloomProgram('forest', TWO_RANKS, args)];
+  },
+  'leaves, in a broadcast'(scale) {
+    const args = ['handles', 'broadcast', 400_000 * scale, 10];
+    return [[2, 'forest', ...args], () => starloomProgram('forest', TWO_RANKS, args)];
+  },
+  ranks(scale) {
+    const job: Job = [4 * scale, 'operations', 'reduceAcross', 20, 4];
+    return [job, () => node('whole-job', 'seconds', ...job)];
+  },
+};
+
+function onHalfMicrosecond(workload: (work: number) => Argument[], program: string, name: string): Row {
+  const on = (workers: number) => (): number =>
+    starloomProgram(program, ['--workers', workers], workload(Math.round(SMALL_TASK_SECONDS / starloom([], ['work']))));
+  return {
+    name: `Scaling: ${name} of 0.5 µs tasks on two workers`,
+    unit: 'seconds',
+    rounds: SHORT_ROUNDS,
+    measure: on(2),
+    rivals: [{ name: 'Starloom on one worker', measure: on(1), target: 1.3 }],
+  };
+}
+
+export const SCALING_ROWS: readonly Row[] = [
+  onHalfMicrosecond((work) => ['work', 128_000, work], 'operations', '64 chains'),
+  onHalfMicrosecond((work) => ['stencil', 128_000, work], 'starloom', 'stencil'),
+  ...Object.entries(SCALED).flatMap(([what, at]) =>
+    Object.entries({
+      time: (scale: number) => at(scale)[1](),
+      memory: (scale: number) => node('whole-job', 'bytes', ...at(scale)[0]),
+    }).map(([cost, of]): Row => ({
+      name: `Scaling: ${cost} for ten times the ${what}`,
+      unit: 'factor',
+      measure: () => of(10) / of(1),
+      limit: MAX_GROWTH,
+    })),
+  ),
+];
