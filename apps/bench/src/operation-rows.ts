@@ -27,6 +27,11 @@ const ON_ONE_RANK: [name: string, call: Call, rival?: (call: Call) => Rival][] =
   ['Make and free a handle', ['create', 100_000, 4], starpu],
   ['Register, one task and unregister, 32 B', ['register', 50_000, 4], starpu],
   ['Register, one task and unregister, 8 MB', ['register', 100, LARGE], starpu],
+  [
+    'The same in shared memory',
+    ['registerShared', 3000, LARGE],
+    ([, count, size]) => starpu(['register', count, size]),
+  ],
   ['`read`, 32 B', ['read', 100_000, 4], slice],
   ['`read`, 8 MB', ['read', 50, LARGE], slice],
   ['`write`, 32 B', ['write', 100_000, 4], copy],

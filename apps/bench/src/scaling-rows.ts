@@ -1,10 +1,16 @@
 import { node, starloom, starloomProgram, type Argument } from './commands.js';
 import { SHORT_ROUNDS, TWO_RANKS, type Row } from './row.js';
+import type { OperationName } from './workloads/operations.js';
 
 const MAX_GROWTH = 12;
 const SMALL_TASK_SECONDS = 0.5e-6;
 
 type Job = [ranks: number, program: string, ...args: Argument[]];
+
+function onOneRank(operation: OperationName, count: number): [Job, () => number] {
+  const args = [operation, count, 4];
+  return [[1, 'operations', ...args], () => count * starloomProgram('operations', [], args)];
+}
 
 /** Each gives a job for a scale of 1 or 10, and the seconds that its work alone takes. */
 const SCALED: Record<string, (scale: number) => [Job, () => number]> = {
@@ -12,10 +18,8 @@ const SCALED: Record<string, (scale: number) => [Job, () => number]> = {
     const tasks = 1_024_000 * scale;
     return [[1, 'starloom', 'stencil', tasks, 0], () => tasks * starloom([], ['stencil', tasks, 0])];
   },
-  handles(scale) {
-    const args = ['fanOut', 200_000 * scale, 100_000 * scale] as const;
-    return [[1, 'operations', ...args], () => args[1] * starloomProgram('operations', [], [...args])];
-  },
+  handles: (scale) => onOneRank('create', 100_000 * scale),
+  'registered arrays': (scale) => onOneRank('registerMany', 40_000 * scale),
   leaves(scale) {
     const args = ['handles', 'setUp', 400_000 * scale, 1];
     return [[2, 'forest', ...args], () => starloomProgram('forest', TWO_RANKS, args)];

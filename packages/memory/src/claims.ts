@@ -8,7 +8,8 @@ interface Claim<Holder> {
 
 /** Who holds which bytes of the user's buffers. Rows are claimed one by one, so that tiles may interleave. */
 export class Claims<Holder> {
-  private readonly byBuffer = new WeakMap<ArrayBufferLike, BTree<number, Claim<Holder>>>();
+  /** Not weak: with a million keys, each collection would take longer than the last. */
+  private readonly byBuffer = new Map<ArrayBufferLike, BTree<number, Claim<Holder>>>();
 
   /** Whoever already holds a byte of `region`. */
   holderOf(region: Region): Holder | undefined {
@@ -28,8 +29,9 @@ export class Claims<Holder> {
   }
 
   release(region: Region): void {
-    const claims = this.byBuffer.get(region.buffer)!;
-    for (const start of rowStarts(region)) claims.delete(start);
+    const claims = this.byBuffer.get(region.buffer);
+    for (const start of rowStarts(region)) claims!.delete(start);
+    if (claims?.size === 0) this.byBuffer.delete(region.buffer);
   }
 }
 

@@ -57,9 +57,8 @@ export class Dispatcher {
   /** Counts down the record's successors. Returns the most urgent of those now ready, if this thread is to run it. */
   release(record: number, keep: Keep): number {
     const { words, floats, released } = this;
-    if ((words[record + Field.Flags] & Flag.Locked) !== 0) this.unlock(record);
-    let count = 0;
-    let best: number = Mark.None;
+    let count = (words[record + Field.Flags] & Flag.Locked) === 0 ? 0 : this.locks.unlock(record, released);
+    let best = count > 0 ? released[0] : Mark.None;
     for (let edge = Atomics.exchange(words, record + Field.Successors, Mark.Closed); edge !== Mark.None;) {
       // The edge lies in the successor, which is no longer ours to read after the count.
       const successor = words[edge + Edge.Successor];
@@ -94,10 +93,6 @@ export class Dispatcher {
   announceReturns(): void {
     this.unannounced = 0;
     this.doorbell.ring();
-  }
-
-  private unlock(record: number): void {
-    for (const granted of this.locks.unlock(record)) this.enqueue(granted);
   }
 
   private keeps(record: number, keep: Keep): boolean {

@@ -25,10 +25,10 @@ export class CommuteLocks {
     return locked;
   }
 
-  /** Returns the waiting records that now have their locks. */
-  unlock(record: number): number[] {
+  /** Puts the waiting records that now have their locks at the start of `granted`, and returns how many. */
+  unlock(record: number, granted: number[]): number {
     const { words } = this;
-    const granted: number[] = [];
+    let count = 0;
     const locks = this.locksOf(record);
     this.mutex.lock();
     for (const lock of locks) words[lock] &= ~HELD;
@@ -37,11 +37,11 @@ export class CommuteLocks {
       while (words[lock] !== Mark.None && (words[lock] & HELD) === 0) {
         const waiter = words[lock];
         words[lock] = words[waiter + Field.Link];
-        if (this.takeOrWait(waiter)) granted.push(waiter);
+        if (this.takeOrWait(waiter)) granted[count++] = waiter;
       }
     }
     this.mutex.unlock();
-    return granted;
+    return count;
   }
 
   private takeOrWait(record: number): boolean {

@@ -3,7 +3,9 @@ import { At } from './arena';
 /** What one call of each codelet has lately taken, in nanoseconds, or 0 before the first. It only steers choices. */
 export const enum Cost {
   /** Below this, handing a task to another core costs more than running it. */
-  Tiny = 200,
+  Tiny = 280,
+  /** The same for an elaborate task, which costs more to queue, and whose time includes finding its views. */
+  Elaborate = 500,
   /** With no other core to take it, queueing only pays for itself by letting messages go first. */
   TinyAlone = 1_000,
   /** From here on every call is timed, since reading the clock no longer shows. */

@@ -27,12 +27,16 @@ export class AccessOrder {
     for (let index = 0; index < accesses.length; index++) {
       const datum = data[index];
       // Each reader waits for the last writer, so waiting for them covers it.
-      const readers = isExclusive(accesses[index]) ? datum.readerCount : 0;
-      if (readers === 0) count = this.waitFor(records.idOf(datum.lastWriter), count);
-      for (let reader = 0; reader < readers; reader++)
-        count = this.waitFor(records.idOf(datum.readers![reader]), count);
+      if (datum.readerCount > 0 && isExclusive(accesses[index])) count = this.waitForReaders(datum, count);
+      else count = this.waitFor(records.idOf(datum.lastWriter), count);
     }
     return (this.count = count);
+  }
+
+  /** True only if some reader is unfinished. It looks at no more than the oldest and the newest. */
+  isPlainlyBusy({ readers, readerCount }: Datum): boolean {
+    const { records } = this;
+    return readerCount > 0 && (records.idOf(readers![0]) !== GONE || records.idOf(readers![readerCount - 1]) !== GONE);
   }
 
   isReadable(datum: Datum): boolean {
@@ -68,6 +72,18 @@ export class AccessOrder {
   /** Makes later readers wait for a record that is a reader itself. Those before it go on. */
   putAhead(record: number, datum: Datum): void {
     datum.lastWriter = this.records.ticketOf(record);
+  }
+
+  private waitForReaders(datum: Datum, count: number): number {
+    let unfinished = false;
+    for (let reader = 0; reader < datum.readerCount; reader++) {
+      const id = this.records.idOf(datum.readers![reader]);
+      unfinished ||= id !== GONE;
+      count = this.waitFor(id, count);
+    }
+    // Tasks that run at once never enter, and would each look through the same readers again.
+    if (!unfinished) datum.readerCount = 0;
+    return count;
   }
 
   /** Returns the new count. */

@@ -5,6 +5,8 @@ import type { Crew } from '../shared/arena';
 
 /** The event loop gets a turn at least this often: a chain of resolved promises would starve sockets and timers. */
 const TURN_MS = 1;
+/** And this often while the thread only looks for news, since the program may be waiting for its own. */
+const IDLE_TURN_MS = 0.025;
 /** How long a submitting loop is paused with nothing finishing, before it may go on instead. */
 const PATIENCE_MS = 50;
 const BUSY = -1;
@@ -179,6 +181,7 @@ export class Driver {
       if (now - this.turnStart > TURN_MS) return false;
       if (this.idleSince === BUSY) this.idleSince = now;
       else if (now - this.idleSince > this.crew.ownSpinMs) return true;
+      else if (now - Math.max(this.idleSince, this.turnStart) > IDLE_TURN_MS) return false;
     }
   }
 

@@ -59,13 +59,13 @@ export class KernelTasks {
     if (variant.plain && !hasValues) return this.submit(variant, codelet, data, args, packed);
     const accesses = hasValues ? modes.map((mode, index) => mode | (isValue(data[index]) ? Access.Packed : 0)) : modes;
     const commutes = accesses.some(isCommuting);
-    if (hasValues || retries > 0 || signal?.aborted) {
+    if (hasValues || retries > 0 || signal?.aborted || !this.ownWorker?.isTiny(codelet, false)) {
       this.window.noteLargeTask();
-    } else {
+    } else if (!commutes || !data.some((datum, k) => isCommuting(accesses[k]) && graph.order.isPlainlyBusy(datum))) {
       // It needs no lock if none of its like is unfinished.
       const alone = commutes ? accesses.map(withoutCommuting) : accesses;
       if (this.mayRunAtOnce(variant, codelet, data, alone, packed))
-        return this.runAtOnce(variant, codelet, data, alone, this.ownWorker!.arrange(codelet, data, accesses, args));
+        return this.runAtOnce(variant, codelet, data, alone, this.ownWorker.arrange(codelet, data, accesses, args));
     }
     graph.order.findPredecessors(data, accesses);
     const task = this.newTask(variant, codelet, accesses.length, args, packed);
@@ -94,7 +94,7 @@ export class KernelTasks {
   ): boolean {
     const { ownWorker } = this;
     const ready = this.graph.order.findPredecessors(data, accesses) === 0;
-    if (ownWorker !== null && packed === null && variant.priority === 0 && ownWorker.isTiny(codelet))
+    if (ownWorker !== null && packed === null && variant.priority === 0 && ownWorker.isTiny(codelet, variant.plain))
       return (ready || this.window.catchUp(data, accesses)) && ownWorker.mayRunAtOnce(data);
     this.window.noteLargeTask();
     return false;

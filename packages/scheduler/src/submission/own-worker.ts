@@ -97,8 +97,8 @@ export class OwnWorker implements Station {
   }
 
   /** Whether its tasks should run within `submit`, because they take less time than queueing them would. */
-  isTiny(codelet: number): boolean {
-    return costsLessThan(this.words, codelet, this.tinyNs);
+  isTiny(codelet: number, plain: boolean): boolean {
+    return costsLessThan(this.words, codelet, plain ? this.tinyNs : Cost.Elaborate);
   }
 
   mayRunAtOnce(data: readonly Datum[]): boolean {

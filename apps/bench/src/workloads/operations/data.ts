@@ -1,5 +1,15 @@
+import type { Runtime } from '@starloom/runtime';
 import { increment } from '../kernels.js';
-import { inTurn, reaches, times, type Operation } from './trial.js';
+import { inTurn, reaches, times, type Operation, type Trial } from './trial.js';
+
+function registering(rt: Runtime, count: number, array: Float64Array): Trial {
+  const run = inTurn(count, () => {
+    const handle = rt.register(array);
+    rt.submit(increment, handle);
+    return rt.unregister(handle);
+  });
+  return { run, holds: () => array[0] === count };
+}
 
 export const ON_DATA = {
   /** All are alive at once. */
@@ -11,15 +21,19 @@ export const ON_DATA = {
     };
   },
 
-  register(rt, count, size) {
-    const array = new Float64Array(size);
-    const run = inTurn(count, () => {
-      const handle = rt.register(array);
-      rt.submit(increment, handle);
-      return rt.unregister(handle);
-    });
-    return { run, holds: () => array[0] === count };
+  /** All are alive at once, and each gets a task. */
+  registerMany(rt, count, size) {
+    const arrays = Array.from({ length: count }, () => new Float64Array(size));
+    function run(): void {
+      const handles = arrays.map((array) => rt.register(array));
+      for (const handle of handles) rt.submit(increment, handle);
+      for (const handle of handles) rt.unregister(handle);
+    }
+    return { run, holds: () => arrays.every(([first]) => first === 1) };
   },
+
+  register: (rt, count, size) => registering(rt, count, new Float64Array(size)),
+  registerShared: (rt, count, size) => registering(rt, count, new Float64Array(new SharedArrayBuffer(8 * size))),
 
   read(rt, count, size) {
     const handle = rt.register(new Float64Array(size).fill(1));
