@@ -13,7 +13,7 @@ function besidePetsc(name: string, holder: string, args: (string | number)[], ta
   return {
     name: `Forest ${name}`,
     unit: 'seconds',
-    rounds: 2,
+    rounds: target === undefined ? 2 : 4,
     measure: () => starloomProgram('forest', TWO_RANKS, [holder, ...args]),
     rivals: [
       {

@@ -35,9 +35,11 @@ const GRAPHS = [
 }));
 
 const LARGE_TILES = [256, 512];
-const onOpenBlas = (job: Argument[], n: number, tiles: number[]): (() => number) =>
-  once(() => Math.max(...tiles.map((tile) => starloom(job, ['choleskyOnOpenBlas', n, tile]))));
-const largeOnOneRank = onOpenBlas([], 8192, LARGE_TILES);
+const onOpenBlas =
+  (job: Argument[], n: number, tiles: number[]): (() => number) =>
+  () =>
+    Math.max(...tiles.map((tile) => starloom(job, ['choleskyOnOpenBlas', n, tile])));
+const largeOnOneRank = once(onOpenBlas([], 8192, LARGE_TILES));
 
 const panelsFor = (tile: number): number[] => (tile < 256 ? [tile, 256] : [tile]);
 
@@ -96,7 +98,7 @@ export const ROWS: readonly Row[] = [
     measure: () => node('host', 'createRuntime', 'starloom', 'awaited', PEER_TASKS),
     rivals: [{ name: 'Piscina', measure: GRAPHS[0].piscina, target: 2 }],
   },
-  choleskyRow(2048, [32], 2.5, STARPU),
+  { ...choleskyRow(2048, [32], 2.5, STARPU), rounds: 3 },
   choleskyRow(4096, [64], 1.2, STARPU_ALL_CORES),
   choleskyRow(8192, LARGE_TILES, 0.95, STARPU_ALL_CORES, largeOnOneRank),
   {
