@@ -3,7 +3,7 @@ import { stencilPoint } from './model.js';
 
 export { recordsOf as giving } from './model.js';
 export const taking = (given: { length: number }): number => given.length;
-export const later = async (given: number): Promise<number> => await given;
+export const later = async (given: number): Promise<number> => await Promise.resolve(given);
 
 const cells = workerData as Float64Array;
 

@@ -5,7 +5,9 @@ type Records = ReturnType<typeof recordsOf>;
 
 export const commuting = codelet(import.meta, ['commute'], (counter: Float64Array) => void counter[0]++);
 export const reducing = codelet(import.meta, ['reduce'], (counter: Float64Array) => void counter[0]++);
-export const later = codelet(import.meta, ['rw'], async (counter: Float64Array) => void (await counter[0]++));
+export const later = codelet(import.meta, ['rw'], async (counter: Float64Array) => {
+  counter[0] += await Promise.resolve(1);
+});
 export const onValue = codelet(import.meta, ['rw'], ({ value }: Value<Records>) => void value[0].id++);
 export const taking = codelet(import.meta, ['rw'], (counter: Float64Array, given: Records | string) => {
   counter[0] += given.length;

@@ -47,7 +47,7 @@ export const BETWEEN_RANKS = {
   split(rt, count) {
     let ranks = 0;
     const run = inTurn(count, async () => {
-      const comm = (await rt.comm.split(0, -rt.rank))!;
+      const comm = await rt.comm.split(0, -rt.rank);
       ranks += comm.size;
       await comm.free();
     });
