@@ -34,7 +34,7 @@ function reference(side: number): number {
 export const HPCG_ROWS: readonly Row[] = [32, 64, 104].map((side) => ({
   name: `HPCG, ${side}³ a rank`,
   unit: 'gflops',
-  rounds: ROUNDS,
+  rounds: side > 64 ? 1 : ROUNDS,
   measure: () => rating(side, process.execPath, CLI, 'hpcg', ...TWO_RANKS),
   rivals: [{ name: 'HPCG 3.1 reference', measure: () => reference(side), target: side === 64 ? 1.4 : undefined }],
 }));
