@@ -116,7 +116,7 @@ export class Heap {
     const refusal = this.headroom.grow(size);
     if (refusal !== undefined) throw outOfMemory(subject, byteLength, refusal);
     try {
-      return contiguous(new SharedArrayBuffer(byteLength), 0, byteLength);
+      return contiguous(new SharedArrayBuffer(size), 0, byteLength);
     } catch (error) {
       this.headroom.shrink(size);
       throw outOfMemory(subject, byteLength, `the system refuses it (${messageOf(error)})`);
