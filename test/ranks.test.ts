@@ -208,6 +208,10 @@ describe.each([1, 2, 3])("on a rank's own thread, with %i workers", (workers) =>
     });
   });
 
+  test('tasks do not pile up behind a slow one', async () => {
+    expect(await alone('behindASlowTask')).toEqual([[100_000], true]);
+  });
+
   test('submit goes on when its tasks wait for the program', async () => {
     expect(await alone('behindAGate')).toEqual([100_000]);
   });

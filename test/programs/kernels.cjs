@@ -29,6 +29,11 @@ exports.incrementLater = codelet(__filename, ['rw'], async (x, ms) => {
   return (x[0] = before + 1);
 });
 
+exports.sleepAndIncrement = codelet(__filename, ['rw'], (x, ms) => {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  x[0]++;
+});
+
 let turn = 0;
 exports.takeTurn = codelet(__filename, ['r'], () => ++turn);
 

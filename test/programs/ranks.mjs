@@ -266,6 +266,17 @@ const programs = {
     return { outcomes, read: (await errorOf(rt.read(x))).name, bounded: mostPending < 50_000 };
   },
 
+  async behindASlowTask(rt) {
+    const x = rt.vector(1);
+    let mostPending = 0;
+    rt.submit(k.sleepAndIncrement, x, 600);
+    for (let task = 1; task < 100_000; task++) {
+      rt.submit(k.increment, x);
+      if (task % 1000 === 0) mostPending = Math.max(mostPending, rt.stats().pending);
+    }
+    return [await values(rt, x), mostPending < 50_000];
+  },
+
   async behindAGate(rt) {
     const x = rt.vector(1);
     let open;

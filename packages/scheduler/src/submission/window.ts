@@ -16,7 +16,8 @@ const TINY_PAUSE_MS = 5;
 const TINY_LEAD = 24;
 /** At the limit there is nothing else to do but wait, so only a long standstill is an error. */
 const LAST_PATIENCE_MS = 60_000;
-/** Ten seconds in all. */
+/** A second in all, and ten for large data, whose kernels are long. */
+const MAX_PAUSES_FOR_TASKS = 20;
 const MAX_PAUSES_FOR_MEMORY = 200;
 
 /** Keeps the unfinished tasks in bounds, and the memory that only they still need. */
@@ -106,14 +107,15 @@ export class Window {
   private pauseForMemory(): void {
     const { doomed, heap } = this.data;
     const grows = heap.usedBytes > this.lastHeapBytes;
-    if (grows && doomed.exceed(1) && !this.waitForFreeing()) doomed.tolerate();
+    if (grows && doomed.exceed(1) && !this.pauseWhileBusy(() => !doomed.exceed(1 / 2), MAX_PAUSES_FOR_MEMORY))
+      doomed.tolerate();
     this.lastHeapBytes = heap.usedBytes;
   }
 
-  /** Kernels on large data are long, so it has more patience while workers are busy. */
-  private waitForFreeing(): boolean {
-    for (let pauses = 0; pauses < MAX_PAUSES_FOR_MEMORY; pauses++) {
-      if (this.driver.pause(() => !this.data.doomed.exceed(1 / 2))) return true;
+  /** A worker that is starting, or is in a long kernel, shows no progress. So it pauses again while any is busy. */
+  private pauseWhileBusy(enough: (elapsedMs: number) => boolean, pauses: number, patienceMs?: number): boolean {
+    for (let left = pauses; left > 0; left--) {
+      if (this.driver.pause(enough, patienceMs)) return true;
       if (this.sleep.allParked()) return false;
     }
     return false;
@@ -121,10 +123,12 @@ export class Window {
 
   private pause(): void {
     const { graph } = this;
-    const drained = this.driver.pause(
+    const atLimit = graph.pending >= Limit.PendingTasks;
+    const drained = this.pauseWhileBusy(
       (elapsedMs) =>
         graph.pending === 0 || (graph.pending <= this.full / 2 && (!this.allTiny || elapsedMs > TINY_PAUSE_MS)),
-      graph.pending >= Limit.PendingTasks ? LAST_PATIENCE_MS : undefined,
+      atLimit ? 1 : MAX_PAUSES_FOR_TASKS,
+      atLimit ? LAST_PATIENCE_MS : undefined,
     );
     this.allTiny = true;
     this.behind = graph.pending > 0;
