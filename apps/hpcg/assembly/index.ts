@@ -2,8 +2,8 @@
 import { Use, forEachSlice } from './slices';
 
 /** y = (D + L)·x */
-export function multiplyLower(lower: usize, diagonal: usize, x: usize, y: usize, bytes: usize): void {
-  inline.always(forEachSlice(Use.WithDiagonal, lower, bytes, x, y, 0, diagonal, 0));
+export function multiplyLower(lower: usize, diagonal: usize, x: usize, y: usize): void {
+  inline.always(forEachSlice(Use.WithDiagonal, lower, x, y, 0, diagonal, 0));
 }
 
 /** y += scale·M·x, where M is a list of entries. */
@@ -15,23 +15,23 @@ export function addEntries(matrix: usize, x: usize, y: usize, bytes: usize, scal
 }
 
 /** y += scale·M·x */
-export function addProduct(matrix: usize, x: usize, y: usize, bytes: usize, scale: f64): void {
-  inline.always(forEachSlice(Use.Add, matrix, bytes, x, y, y, 0, scale));
+export function addProduct(matrix: usize, x: usize, y: usize, scale: f64): void {
+  inline.always(forEachSlice(Use.Add, matrix, x, y, y, 0, scale));
 }
 
 /** x = (D + L)⁻¹·b */
-export function sweepForward(lower: usize, diagonal: usize, b: usize, x: usize, bytes: usize): void {
-  inline.always(forEachSlice(Use.Forward, lower, bytes, x, x, b, diagonal, 0));
+export function sweepForward(lower: usize, diagonal: usize, b: usize, x: usize): void {
+  inline.always(forEachSlice(Use.Forward, lower, x, x, b, diagonal, 0));
 }
 
 /** x = (D + U)⁻¹·D·half */
-export function sweepBackward(upper: usize, diagonal: usize, half: usize, x: usize, bytes: usize): void {
-  inline.always(forEachSlice(Use.Backward, upper, bytes, x, x, half, diagonal, 0));
+export function sweepBackward(upper: usize, diagonal: usize, half: usize, x: usize): void {
+  inline.always(forEachSlice(Use.Backward, upper, x, x, half, diagonal, 0));
 }
 
 /** x = (D + U)⁻¹·(D·x + old) */
-export function sweepBackwardFrom(upper: usize, diagonal: usize, old: usize, x: usize, bytes: usize): void {
-  inline.always(forEachSlice(Use.BackwardFromOld, upper, bytes, x, x, old, diagonal, 0));
+export function sweepBackwardFrom(upper: usize, diagonal: usize, old: usize, x: usize): void {
+  inline.always(forEachSlice(Use.BackwardFromOld, upper, x, x, old, diagonal, 0));
 }
 
 function fineOffset(links: usize, link: usize): usize {

@@ -1,7 +1,9 @@
 // The one loop over a sliced matrix. Its format is described in src/formats.ts.
 
-const HEADER_BYTES: usize = 16;
-const STEP_BYTES: usize = 48;
+const PREFACE_BYTES: usize = 8;
+const HEADER_BYTES: usize = 8;
+const COLUMN_BYTES: usize = 16;
+const VALUE_BYTES: usize = 32;
 
 /** What becomes of the products of a slice's rows. It is a constant at each call, so inlining removes the choice. */
 export const enum Use {
@@ -30,21 +32,21 @@ function finish(use: Use, sums: v128, at: usize, x: usize, base: usize, diagonal
 export function forEachSlice(
   use: Use,
   matrix: usize,
-  bytes: usize,
   x: usize,
   y: usize,
   base: usize,
   diagonal: usize,
   scale: f64,
 ): void {
-  for (let step = matrix, end = matrix + bytes; step < end;) {
-    const at = <usize>load<u32>(step);
-    const next = step + HEADER_BYTES + <usize>load<u32>(step, 4) * STEP_BYTES;
+  let values = matrix + load<u32>(matrix, 4);
+  for (let columns = matrix + PREFACE_BYTES, end = matrix + load<u32>(matrix); columns < end;) {
+    const at = <usize>load<u32>(columns);
+    const next = columns + HEADER_BYTES + <usize>load<u32>(columns, 4) * COLUMN_BYTES;
     let low = f64x2.splat(0),
       high = low;
-    for (step += HEADER_BYTES; step < next; step += STEP_BYTES) {
-      low = f64x2.add(low, inline.always(terms(v128.load(step), load<u64>(step, 32), x)));
-      high = f64x2.add(high, inline.always(terms(v128.load(step, 16), load<u64>(step, 40), x)));
+    for (columns += HEADER_BYTES; columns < next; columns += COLUMN_BYTES, values += VALUE_BYTES) {
+      low = f64x2.add(low, inline.always(terms(v128.load(values), load<u64>(columns), x)));
+      high = f64x2.add(high, inline.always(terms(v128.load(values, 16), load<u64>(columns, 8), x)));
     }
     v128.store(y + at, inline.always(finish(use, low, at, x, base, diagonal, scale)));
     v128.store(y + at, inline.always(finish(use, high, at + 16, x, base, diagonal, scale)), 16);

@@ -22,8 +22,8 @@ export const multiplyLocal = codelet(
   import.meta,
   ['r', 'r', 'r', 'r', 'w'],
   (lower: Slices, diagonal: Input, upper: Slices, x: Input, y: Float64Array) => {
-    wasm.call('multiplyLower', [lower, diagonal, x, y], lower.byteLength);
-    wasm.call('addProduct', [upper, x, y], upper.byteLength, 1);
+    wasm.call('multiplyLower', [lower, diagonal, x, y]);
+    wasm.call('addProduct', [upper, x, y], 1);
   },
 );
 
@@ -41,8 +41,8 @@ export const smoothFromZero = codelet(
   import.meta,
   ['r', 'r', 'r', 'r', 'w', 'w'],
   (lower: Slices, diagonal: Input, upper: Slices, b: Input, half: Float64Array, x: Float64Array) => {
-    wasm.call('sweepForward', [lower, diagonal, b, half], lower.byteLength);
-    wasm.call('sweepBackward', [upper, diagonal, half, x], upper.byteLength);
+    wasm.call('sweepForward', [lower, diagonal, b, half]);
+    wasm.call('sweepBackward', [upper, diagonal, half, x]);
   },
 );
 
@@ -52,7 +52,7 @@ export const residual = codelet(
   ['r', 'r', 'r', 'r', 'r', 'r', 'w'],
   (links: Links, sampled: Slices, diagonal: Input, b: Input, half: Input, x: Input, r: Float64Array) => {
     wasm.call('subtractDiagonal', [links, diagonal, b, half, r], r.length);
-    wasm.call('addProduct', [sampled, x, r], sampled.byteLength, -1);
+    wasm.call('addProduct', [sampled, x, r], -1);
   },
 );
 
@@ -74,7 +74,7 @@ export const smooth = codelet(
   import.meta,
   ['r', 'r', 'r', 'r', 'rw'],
   (lower: Slices, diagonal: Input, upper: Slices, old: Input, x: Float64Array) => {
-    wasm.call('sweepForward', [lower, diagonal, x, x], lower.byteLength);
-    wasm.call('sweepBackwardFrom', [upper, diagonal, old, x], upper.byteLength);
+    wasm.call('sweepForward', [lower, diagonal, x, x]);
+    wasm.call('sweepBackwardFrom', [upper, diagonal, old, x]);
   },
 );

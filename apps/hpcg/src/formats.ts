@@ -4,9 +4,11 @@ import type { Csr, Handle, Runtime } from '@starloom/runtime';
 import { NONE, SLICE_ROWS, type Ordering, type Placement, type Side } from './ordering.js';
 
 /**
- * Sliced ELLPACK: one stream of slices, in the order in which they are used. A slice stands for 4 consecutive rows.
- *   header, 16 bytes      its first row; its number of steps; 8 bytes unused
- *   each step, 48 bytes   a value for each row; then a column for each
+ * Sliced ELLPACK. A slice stands for 4 consecutive rows, and slices lie in the order in which they are used. Columns
+ * and values lie apart, since a core fetches two streams from memory faster than one.
+ *   preface, 8 bytes   where the columns end, and where the values start
+ *   columns            for each slice: its first row and its number of steps; then for each step, a column for each row
+ *   values             for each step of each slice, a value for each row
  * A row with fewer entries than steps has zeros for the rest, values and columns alike.
  */
 export type Slices = Handle<Int32Array>;
@@ -14,9 +16,9 @@ export type Slices = Handle<Int32Array>;
 /** For a matrix whose rows are mostly short or empty: 16 bytes for each entry, its value, row and column. */
 export type Entries = Handle<Int32Array>;
 
-const HEADER_WORDS = 4;
-const VALUE_WORDS = 2 * SLICE_ROWS;
-const STEP_WORDS = 3 * SLICE_ROWS;
+const PREFACE_WORDS = 2;
+const HEADER_WORDS = 2;
+const LINE_WORDS = 16;
 const ENTRY_WORDS = 4;
 const ELEMENT_BYTES = Float64Array.BYTES_PER_ELEMENT;
 
@@ -36,7 +38,8 @@ function copyRows(
   columnPlaces: Int32Array,
   rowPlaces: Int32Array,
   lower: boolean,
-  headers: Int32Array,
+  firstColumns: Int32Array,
+  firstValues: Int32Array,
   words: Int32Array,
   doubles: Float64Array,
 ): void {
@@ -46,13 +49,16 @@ function copyRows(
     const lane = place % SLICE_ROWS;
     const from = lower ? 0 : row + 1;
     const to = lower ? row : rows;
-    let step = headers[(place - lane) / SLICE_ROWS] + HEADER_WORDS;
+    const slice = (place - lane) / SLICE_ROWS;
+    const firstColumn = firstColumns[slice];
+    const firstValue = firstValues[slice];
+    let at = lane;
     for (let entry = rowStart[row], end = rowStart[row + 1]; entry < end; entry++) {
       const column = columns[entry];
       if (column < from || column >= to) continue;
-      doubles[(step >> 1) + lane] = values[entry];
-      words[step + VALUE_WORDS + lane] = columnPlaces[column] * ELEMENT_BYTES;
-      step += STEP_WORDS;
+      doubles[firstValue + at] = values[entry];
+      words[firstColumn + at] = columnPlaces[column] * ELEMENT_BYTES;
+      at += SLICE_ROWS;
     }
   }
 }
@@ -66,19 +72,24 @@ export function slicesOf(rt: Runtime, matrix: Csr, ordering: Ordering, target: P
     const slice = Math.floor(placeOf[row] / SLICE_ROWS);
     if (placeOf[row] !== NONE) steps[slice] = Math.max(steps[slice], counts[row]);
   }
-  const headers = new Int32Array(steps.length);
-  let length = 0;
+  const [firstColumns, firstValues] = [new Int32Array(steps.length), new Int32Array(steps.length)];
+  let entries = 0;
   for (let index = 0; index < steps.length; index++) {
     const slice = side === 'lower' ? index : steps.length - 1 - index;
-    headers[slice] = length;
-    length += HEADER_WORDS + STEP_WORDS * steps[slice];
+    firstColumns[slice] = PREFACE_WORDS + HEADER_WORDS * (index + 1) + entries;
+    firstValues[slice] = entries;
+    entries += SLICE_ROWS * steps[slice];
   }
-  return filled(rt, side, length, (words, doubles) => {
-    headers.forEach((header, slice) => {
-      words[header] = slice * SLICE_ROWS * ELEMENT_BYTES;
-      words[header + 1] = steps[slice];
+  const columnsEnd = PREFACE_WORDS + HEADER_WORDS * steps.length + entries;
+  const valuesStart = LINE_WORDS * Math.ceil(columnsEnd / LINE_WORDS);
+  return filled(rt, side, valuesStart + 2 * entries, (words, doubles) => {
+    words.set([4 * columnsEnd, 4 * valuesStart]);
+    firstColumns.forEach((first, slice) => {
+      words[first - HEADER_WORDS] = slice * SLICE_ROWS * ELEMENT_BYTES;
+      words[first - HEADER_WORDS + 1] = steps[slice];
     });
-    copyRows(matrix, ordering.placeOf, placeOf, side === 'lower', headers, words, doubles);
+    const values = doubles.subarray(valuesStart / 2);
+    copyRows(matrix, ordering.placeOf, placeOf, side === 'lower', firstColumns, firstValues, words, values);
   });
 }
 
