@@ -43,6 +43,7 @@ export { enlargeSendBuffer, yieldCore } from './libc';
 export { Mutex } from './mutex';
 export { detachViews, packValue, unpackValue } from './packing';
 export {
+  NO_BYTES,
   byteLengthOf,
   cloneRegion,
   contiguous,

@@ -1,38 +1,25 @@
-import { types } from 'node:util';
+import { TextEncoder, types } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { elementTypeOf } from './element-types';
-import { cloneRegion, contiguous, regionOfArray, type Region } from './region';
+import { isPlainObject, suitsJson } from './json-fit';
+import { NO_BYTES, cloneRegion, regionOfArray, type Region } from './region';
 
-// Plain data is copied through v8's serialiser, because structured cloning would alias a view of shared memory.
+// Plain data is copied as bytes, because structured cloning would alias a view of shared memory.
 
-const NOTHING = contiguous(new ArrayBuffer(0), 0, 0);
-
-export function packValue(value: unknown): Region {
-  if (value === undefined) return NOTHING;
-  const packed = serialize(value);
-  if (packed.length > MIN_BYTES_PER_LEVEL * MAX_DEPTH && skim(value, MAX_DEPTH, packed.length) < 0) checkDepth(value);
-  return regionOfArray(packed);
-}
-
+/** What v8's serialiser writes first. No UTF-8 text has it. */
+const SERIALIZED = 0xff;
+/** `Buffer.from` would give a slice of a pool, all of which a message to another thread would copy. */
+const ENCODER = new TextEncoder();
 /** V8 can pack deeper values than it can unpack, which a main thread's stack ends at about 2,000 levels. */
 const MAX_DEPTH = 1500;
 const MIN_BYTES_PER_LEVEL = 3;
 
-/**
- * Goes through a tree of plain objects and arrays with no set of those seen, which is ten times as quick. Returns the
- * steps that are left, or less than 0 if it is deep or no such tree. A tree takes fewer steps than it has bytes.
- */
-function skim(value: unknown, levels: number, steps: number): number {
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return steps - 1;
-  if (levels === 0) return -1;
-  if (Array.isArray(value)) {
-    for (let index = 0; index < value.length && steps >= 0; index++) steps = skim(value[index], levels - 1, steps);
-  } else if (isPlainObject(value)) {
-    for (const key in value) if (steps >= 0) steps = skim(value[key as keyof object], levels - 1, steps);
-  } else {
-    return -1;
-  }
-  return steps - 1;
+export function packValue(value: unknown): Region {
+  if (value === undefined) return NO_BYTES;
+  if (suitsJson(value)) return regionOfArray(ENCODER.encode(JSON.stringify(value)));
+  const packed = serialize(value);
+  if (packed.length > MIN_BYTES_PER_LEVEL * MAX_DEPTH) checkDepth(value);
+  return regionOfArray(packed);
 }
 
 function checkDepth(value: unknown, depth = 1, seen = new Set<unknown>()): void {
@@ -44,9 +31,12 @@ function checkDepth(value: unknown, depth = 1, seen = new Set<unknown>()): void 
   for (const each of inner) checkDepth(each, depth + 1, seen);
 }
 
-/** Typed arrays in the result alias the bytes that they were read from, so those are a private copy. */
 export function unpackValue(packed: Region): unknown {
-  return packed.rowBytes === 0 ? undefined : deserialize(new Uint8Array(cloneRegion(packed).buffer));
+  if (packed.rowBytes === 0) return undefined;
+  const bytes = Buffer.from(packed.buffer, packed.byteOffset, packed.rowBytes);
+  if (bytes[0] !== SERIALIZED) return JSON.parse(bytes.toString());
+  // Typed arrays in the result alias the bytes that they were read from, so those are a private copy.
+  return deserialize(new Uint8Array(cloneRegion(packed).buffer));
 }
 
 /**
@@ -76,12 +66,6 @@ function detach(value: unknown, seen: Map<unknown, unknown>): unknown {
   const copy: unknown = Object.assign(Array.isArray(value) ? [] : {}, value, Object.fromEntries(changed));
   seen.set(value, copy);
   return copy;
-}
-
-function isPlainObject(value: unknown): value is object {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 function copyOfArray(array: NodeJS.TypedArray): unknown {

@@ -31,6 +31,8 @@ export function contiguous(
   return { buffer, byteOffset, rows: 1, rowBytes: byteLength, strideBytes: byteLength, words };
 }
 
+export const NO_BYTES = contiguous(new ArrayBuffer(0), 0, 0);
+
 /** Rows without gaps become one run, so that equal bytes copy in one call. */
 export function strided(
   buffer: ArrayBufferLike,
