@@ -50,6 +50,12 @@ describe.each(oneOfEachTransport(1))('ownership and caches, on %s', (_, start) =
     ]);
   });
 
+  test('a cached value saves as many bytes as it took to send', async () => {
+    const [, { bytesReceived, bytesSaved }] = await job(2, 'tenReadsOfValue');
+    expect(bytesReceived).toBeGreaterThan(5000);
+    expect(bytesSaved).toBe(9 * bytesReceived);
+  });
+
   test('with the cache off, data travels for every task', async () => {
     expect(await job(2, 'tenReads', { cache: false })).toMatchObject([{ messagesSent: 10 }, { cacheHits: 0 }]);
   });

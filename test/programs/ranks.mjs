@@ -35,6 +35,12 @@ const programs = {
     return traffic(rt);
   },
 
+  async tenReadsOfValue(rt) {
+    const text = rt.value('x'.repeat(5000), { owner: 0 });
+    await Promise.all(Array.from({ length: 10 }, () => rt.read(text)));
+    return traffic(rt);
+  },
+
   async rings(rt) {
     const x = rt.vector(1, { owner: 0 });
     for (let step = 0; step < 256; step++) rt.submit(k.increment.with({ rank: step % rt.size }), x);

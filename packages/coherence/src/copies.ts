@@ -1,4 +1,4 @@
-import type { Layout } from '@starloom/memory';
+import { byteLengthOf, type Layout } from '@starloom/memory';
 import { Access, type Datum, type Scheduler } from '@starloom/scheduler';
 import { Entry, Trait } from './entry';
 import { weightOf } from './ledger';
@@ -65,6 +65,13 @@ export class Copies implements Moves {
     if (proceed === 'confirmed') return;
     const describe = (): string => `rank ${peer} to make the call that uses ${entry}`;
     scheduler.holdBack(entry.datum!, describe, (go) => (proceed === 'confirmed' ? go() : (proceed = go)));
+  }
+
+  weigh(entry: Entry, weighed: (byteLength: number) => void): void {
+    const { scheduler } = this;
+    const datum = entry.datum!;
+    if (scheduler.dry) return weighed(entry.layout.byteLength);
+    scheduler.perform([datum], READ, () => weighed(byteLengthOf(scheduler.data.regionOf(datum))));
   }
 
   drop(entry: Entry): void {

@@ -1,3 +1,4 @@
+import { Kind } from '@starloom/memory';
 import { Access } from '@starloom/scheduler';
 import { LOCAL, type Entry } from './entry';
 import { Ledger, type Listing } from './ledger';
@@ -9,6 +10,8 @@ export interface Moves {
   receive(entry: Entry, source: number, priority: number): void;
   /** A cached copy is used in place of a transfer, and `peer` is the other of the two ranks. */
   reuse(entry: Entry, peer: number): void;
+  /** Calls back with the size of this rank's copy, which for a value is known only once it has arrived. */
+  weigh(entry: Entry, weighed: (byteLength: number) => void): void;
   /** Frees this rank's copy, after the tasks that read it. */
   drop(entry: Entry): void;
 }
@@ -114,13 +117,18 @@ export class Planner {
       return;
     } else if (entry.listings !== null) {
       this.cacheHits++;
-      this.bytesSaved += entry.layout.byteLength;
+      if (entry.layout.kind === Kind.Value) this.moves.weigh(entry, this.save);
+      else this.save(entry.layout.byteLength);
       return this.moves.reuse(entry, entry.owner);
     } else {
       this.moves.receive(entry, entry.owner, priority);
     }
     this.list(entry, to);
   }
+
+  private readonly save = (byteLength: number): void => {
+    this.bytesSaved += byteLength;
+  };
 
   private writeBack(entry: Entry, runner: number, priority: number): void {
     if (runner !== this.rank) return this.moves.receive(entry, runner, priority);
