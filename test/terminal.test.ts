@@ -114,7 +114,7 @@ describe('starloom doctor', () => {
       const env = { ...process.env, SLURM_STEP_NUM_TASKS: '4', SLURM_PROCID: '2' };
       const result = await run(
         'sh',
-        ['-c', 'ulimit -v 8000000; exec "$@"', 'sh', process.execPath, CLI, 'doctor', '--json'],
+        ['-c', 'ulimit -v 33000000; exec "$@"', 'sh', process.execPath, CLI, 'doctor', '--json'],
         { env },
       );
       expect([result.code, byName(result)]).toMatchObject([

@@ -5,7 +5,9 @@ import { memoryLimitBytes, reserveSharedMemory } from '@starloom/memory';
 import { MpiLibrary } from '@starloom/transport';
 import { cpuQuota, usableCores } from '../cores';
 
-const RANK_ADDRESS_BYTES = 20 * 2 ** 30;
+/** A rank's heap, its tasks and the job's inboxes take 10 GiB each, and its threads the rest. */
+const MEMORIES = 3;
+const MIN_ADDRESS_GIB = 36;
 
 /** What Starloom finds where it runs. */
 export interface Machine {
@@ -35,14 +37,15 @@ export function inspectMachine(): Machine {
   };
 }
 
-/** A rank needs one segment for its heap, and one for its tasks. */
 function checkAddressSpace(): void {
-  for (let i = 0; i < 2; i++) reserveSharedMemory(1);
+  for (let i = 0; i < MEMORIES; i++) reserveSharedMemory(1);
   // Newer Nodes grant those under a low limit too, and then have no room for the threads' own heaps.
   const limits = process.platform === 'linux' ? readFileSync('/proc/self/limits', 'utf8') : '';
   const limit = Number(/^Max address space +(\d+)/m.exec(limits)?.[1] ?? Infinity);
-  if (limit < RANK_ADDRESS_BYTES)
-    throw new Error('A rank needs 20 GiB of address space or more. Lift the limit on it: ulimit -v unlimited.');
+  if (limit < MIN_ADDRESS_GIB * 2 ** 30)
+    throw new Error(
+      `A job needs ${MIN_ADDRESS_GIB} GiB of address space or more. Lift the limit: ulimit -v unlimited.`,
+    );
 }
 
 function attempt<T>(find: () => T): T | { problem: string } {
