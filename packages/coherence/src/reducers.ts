@@ -7,6 +7,8 @@ export interface Reducer {
   readonly init: Variant;
   readonly combine: Variant;
   readonly args: readonly number[];
+  /** Whether `init` sets every element, so that none need be zeroed for it. */
+  readonly fills?: boolean;
 }
 
 export const startReduction = codelet(__filename, ['w'], (view: unknown, op: number) => {
@@ -39,7 +41,8 @@ export const foldNumber = codelet(
 export function reducerFor(option: unknown, layout: Layout): Reducer {
   const op = (REDUCTIONS as readonly unknown[]).indexOf(option);
   if (op >= 0) {
-    if (layout.dense) return { init: startReduction, combine: foldReduction, args: [op] } as unknown as Reducer;
+    if (layout.dense)
+      return { init: startReduction, combine: foldReduction, args: [op], fills: true } as unknown as Reducer;
     if (layout.kind === Kind.Value) return { init: startNumber, combine: foldNumber, args: [op] } as unknown as Reducer;
     throw new UsageError(`A ${layout} cannot be reduced by ${show(option)}. Give codelets: { init, combine }.`);
   }

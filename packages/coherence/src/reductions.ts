@@ -46,10 +46,10 @@ export class Reductions {
   accumulatorFor(entry: Entry): Datum {
     const { scheduler } = this.replay;
     const accumulation = entry.extras!.accumulation!;
-    const { init } = entry.extras!.reducer!;
+    const { init, fills } = entry.extras!.reducer!;
     if (entry.layout.kind === Kind.Value) return (accumulation.newest ??= this.identity(entry));
     if (accumulation.threads === null) {
-      const { group, members } = (accumulation.threads = scheduler.createPerThread(entry, true));
+      const { group, members } = (accumulation.threads = scheduler.createPerThread(entry, !fills));
       for (const member of members) this.run(init, entry, [member]);
       this.handOver(members, group);
     }
@@ -101,8 +101,9 @@ export class Reductions {
   private identity(entry: Entry): Datum {
     const { data } = this.replay.scheduler;
     const datum = data.create(entry);
-    data.allocate(datum, true);
-    this.run(entry.extras!.reducer!.init, entry, [datum]);
+    const { init, fills } = entry.extras!.reducer!;
+    data.allocate(datum, !fills);
+    this.run(init, entry, [datum]);
     return datum;
   }
 
