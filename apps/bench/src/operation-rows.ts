@@ -2,7 +2,7 @@
 import { mpiPeer, node, starloomOverMpi, starloomProgram, type Argument } from './commands.js';
 import { OPEN_MPI_ON_TCP, openMpi } from './message-rows.js';
 import { STARPU, fastest, piscina } from './peers.js';
-import { TWO_RANKS, once, type Rival, type Row } from './row.js';
+import { TWO_RANKS, medianOfFive, once, type Rival, type Row } from './row.js';
 import type { OperationName } from './workloads/operations.js';
 
 type Call = [operation: OperationName, count: number, size: number];
@@ -91,8 +91,6 @@ const TRANSPORTS: Record<string, [(call: Call) => number, (args: Argument[]) => 
   MPI: [(call) => starloomOverMpi(call, 'operations'), openMpi],
 };
 
-const median = (measure: () => number): number => Array.from({ length: 5 }, measure).sort((a, b) => a - b)[2];
-
 export const OPERATION_ROWS: readonly Row[] = [
   ...ON_ONE_RANK.flatMap(([name, call, rivalFor]) => {
     const rivals = (rivalFor ? [rivalFor(call)] : []).map((rival) => ({ ...rival, measure: once(rival.measure) }));
@@ -122,7 +120,7 @@ export const OPERATION_ROWS: readonly Row[] = [
   ...['createRuntime', 'launch'].map((way): Row => ({
     name: `Operation: from import to a first result, under \`${way}\``,
     unit: 'seconds',
-    measure: () => median(() => node('first-result', way)),
-    rivals: [{ name: 'Piscina', measure: () => median(() => node('first-result', 'piscina')) }],
+    measure: () => medianOfFive(() => node('first-result', way)),
+    rivals: [{ name: 'Piscina', measure: () => medianOfFive(() => node('first-result', 'piscina')) }],
   })),
 ];

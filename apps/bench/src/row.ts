@@ -29,6 +29,10 @@ export function sizeName(bytes: number): string {
   return bytes < 2 ** 10 ? `${bytes} B` : bytes < 2 ** 20 ? `${bytes / 2 ** 10} KiB` : `${bytes / 2 ** 20} MiB`;
 }
 
+export function medianOfFive(measure: () => number): number {
+  return Array.from({ length: 5 }, measure).sort((a, b) => a - b)[2];
+}
+
 export function once(measure: () => number): () => number {
   let figure: number | undefined;
   return () => (figure ??= measure());

@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { CLI } from './commands.js';
+import { medianOfFive } from './row.js';
 
 /** Seconds for `starloom run -n 2` of an empty program, in a project that has Starloom installed: the median of five. */
 export function startUp(extension: 'mjs' | 'ts'): number {
@@ -12,12 +13,11 @@ export function startUp(extension: 'mjs' | 'ts'): number {
     mkdirSync(path.join(project, 'node_modules'));
     symlinkSync(path.resolve(CLI, '../../..'), path.join(project, 'node_modules/starloom'));
     writeFileSync(program, "import 'starloom';\nexport default function main() {}\n");
-    const times = Array.from({ length: 5 }, () => {
+    return medianOfFive(() => {
       const start = performance.now();
       execFileSync(process.execPath, [CLI, 'run', '-n', '2', program]);
       return (performance.now() - start) / 1000;
     });
-    return times.sort((a, b) => a - b)[2];
   } finally {
     rmSync(project, { recursive: true });
   }

@@ -1,7 +1,5 @@
-import { byteLengthOf, cloneRegion, contiguous, copyRegion, type Region } from '@starloom/memory';
+import { NO_BYTES, byteLengthOf, cloneRegion, copyRegion, type Region } from '@starloom/memory';
 import type { Body } from './transport';
-
-const NOTHING = contiguous(new ArrayBuffer(0), 0, 0);
 
 /** A body that came in its frame, whose memory is about to be used again. */
 export class InlineBody implements Body {
@@ -13,7 +11,7 @@ export class InlineBody implements Body {
   }
 
   keep(): Body {
-    return new InlineBody(this.byteLength === 0 ? NOTHING : cloneRegion(this.region));
+    return new InlineBody(this.byteLength === 0 ? NO_BYTES : cloneRegion(this.region));
   }
 
   fetch(into: Region | null, done: () => void): void {

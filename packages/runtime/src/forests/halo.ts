@@ -1,5 +1,5 @@
 import { allGatherAny, type Group, type Steps, type Strand } from '@starloom/comm';
-import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
+import { UsageError, checkBoolean, checkInteger, checkOptions, show } from '@starloom/diagnostics';
 import {
   MAX_NODES,
   attempt,
@@ -49,9 +49,8 @@ function checkBlock(options: GridHaloOptions, axes: number): Block {
       return [...checkIndices(what, list, MAX_NODES, Int32Array)];
     throw new UsageError(`${what} needs a number for each of the grid's ${axes} dimensions, not ${show(list)}.`);
   };
-  if (typeof corners !== 'boolean') throw new UsageError(`"corners" must be true or false, not ${show(corners)}.`);
   const widths = forEachAxis('width', typeof width === 'number' ? Array<number>(axes).fill(width) : width);
-  return checkBlockSize({ shape: forEachAxis('shape', shape), widths, corners });
+  return checkBlockSize({ shape: forEachAxis('shape', shape), widths, corners: checkBoolean('corners', corners) });
 }
 
 /** The graph that follows from every rank's part. If another rank has none, its refusal is about to be shared. */

@@ -12,8 +12,8 @@ import {
 import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
 import {
   ELEMENT_TYPES,
+  NO_BYTES,
   OPERATIONS,
-  contiguous,
   elementTypeFor,
   unpackValue,
   type ElementType,
@@ -36,7 +36,6 @@ import { PointToPoint } from './point-to-point';
 
 const NO_OPTIONS = {};
 const NO_USES: readonly Use[] = [];
-const NOTHING = contiguous(new ArrayBuffer(0), 0, 0);
 const [FLOATS, BIG_INTEGERS] = [Float64Array, BigInt64Array].map((array) => elementTypeFor(array)!);
 const NO_FOLDER = new Folder(0, ELEMENT_TYPES[0]);
 const [FIRST_BITWISE, FIRST_LOCATING, REPLACE] = (['and', 'minLoc', 'replace'] as const).map((op) =>
@@ -201,7 +200,7 @@ export class CollectiveCalls extends PointToPoint {
   protected meet(call: CollectiveName): Task {
     const { collectives } = this.group;
     return collectives.run(signatureOf(call), NO_USES, (strand) =>
-      comm.allReduce(strand, collectives.byProcess, NOTHING, NO_FOLDER),
+      comm.allReduce(strand, collectives.byProcess, NO_BYTES, NO_FOLDER),
     );
   }
 

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
+import { UsageError, checkBoolean, checkInteger, checkOptions, show } from '@starloom/diagnostics';
 import type { DeviceVersion } from '../devices/device';
 import { Access } from '../shared/record';
 import type { Arguments, CheckModes, Codelet, CodeletOptions, Kernel, Mode, Operand, TaskOptions } from './types';
@@ -186,9 +186,7 @@ export function defineCodelet(
   }
   if (typeof kernel !== 'function') throw new UsageError(`A kernel must be a function, not ${show(kernel)}.`);
   checkOptions('codelet', options, CODELET_OPTIONS);
-  const { overwrites = false } = options;
-  if (typeof overwrites !== 'boolean')
-    throw new UsageError(`A codelet's "overwrites" must be true or false, not ${show(overwrites)}.`);
+  const overwrites = checkBoolean('overwrites', options.overwrites ?? false);
   const accesses = modes.map((mode: Mode) => accessFor(isArrayMode(mode) ? mode.slice(0, -2) : mode));
   const ordinal = countByModule.get(url) ?? 0;
   countByModule.set(url, ordinal + 1);

@@ -35,7 +35,10 @@ export class KernelTasks {
 
   submit(variant: Variant, codelet: number, data: readonly Datum[], args: unknown[], packed: Region | null): TaskNode {
     const { accesses } = variant.definition.address;
-    if (this.mayRunAtOnce(variant, codelet, data, accesses, packed)) {
+    if (!this.isTiny(variant, codelet, packed)) {
+      this.window.noteLargeTask();
+      this.graph.order.findPredecessors(data, accesses);
+    } else if (this.mayRunAtOnce(data, accesses)) {
       this.ownWorker!.putViews(data, args);
       return this.runAtOnce(variant, codelet, data, accesses, args);
     }
@@ -59,15 +62,14 @@ export class KernelTasks {
     if (variant.plain && !hasValues) return this.submit(variant, codelet, data, args, packed);
     const accesses = hasValues ? modes.map((mode, index) => mode | (isValue(data[index]) ? Access.Packed : 0)) : modes;
     const commutes = accesses.some(isCommuting);
-    if (hasValues || retries > 0 || signal?.aborted || !this.ownWorker?.isTiny(codelet, false)) {
-      this.window.noteLargeTask();
-    } else if (!commutes || !data.some((datum, k) => isCommuting(accesses[k]) && graph.order.isPlainlyBusy(datum))) {
-      // It needs no lock if none of its like is unfinished.
-      const alone = commutes ? accesses.map(withoutCommuting) : accesses;
-      if (this.mayRunAtOnce(variant, codelet, data, alone, packed))
-        return this.runAtOnce(variant, codelet, data, alone, this.ownWorker.arrange(codelet, data, accesses, args));
-    }
-    graph.order.findPredecessors(data, accesses);
+    // It needs no lock if none of its like is unfinished.
+    const alone = commutes ? accesses.map(withoutCommuting) : accesses;
+    const tiny = !hasValues && retries === 0 && !signal?.aborted && this.isTiny(variant, codelet, packed);
+    const rivalled = commutes && data.some((datum, k) => isCommuting(accesses[k]) && graph.order.isPlainlyBusy(datum));
+    if (!tiny) this.window.noteLargeTask();
+    else if (!rivalled && this.mayRunAtOnce(data, alone))
+      return this.runAtOnce(variant, codelet, data, alone, this.ownWorker!.arrange(codelet, data, accesses, args));
+    if (!tiny || commutes) graph.order.findPredecessors(data, accesses);
     const task = this.newTask(variant, codelet, accesses.length, args, packed);
     const { record } = task;
     this.words[record + Field.Flags] = Flag.Elaborate | (commutes ? Flag.Commutes : 0) | (retries << Flag.Bits);
@@ -84,20 +86,14 @@ export class KernelTasks {
     return task;
   }
 
-  /** Either way, it leaves the task's predecessors in the graph's `order`. */
-  private mayRunAtOnce(
-    variant: Variant,
-    codelet: number,
-    data: readonly Datum[],
-    accesses: readonly Access[],
-    packed: Region | null,
-  ): boolean {
-    const { ownWorker } = this;
-    const ready = this.graph.order.findPredecessors(data, accesses) === 0;
-    if (ownWorker !== null && packed === null && variant.priority === 0 && ownWorker.isTiny(codelet, variant.plain))
-      return (ready || this.window.catchUp(data, accesses)) && ownWorker.mayRunAtOnce(data);
-    this.window.noteLargeTask();
-    return false;
+  private isTiny({ priority, plain }: Variant, codelet: number, packed: Region | null): boolean {
+    return this.ownWorker !== null && packed === null && priority === 0 && this.ownWorker.isTiny(codelet, plain);
+  }
+
+  /** For a tiny task. Either way, it leaves the task's predecessors in the graph's `order`. */
+  private mayRunAtOnce(data: readonly Datum[], accesses: readonly Access[]): boolean {
+    const ready = this.graph.order.findPredecessors(data, accesses) === 0 || this.window.catchUp(data, accesses);
+    return ready && this.ownWorker!.mayRunAtOnce(data);
   }
 
   private newTask(

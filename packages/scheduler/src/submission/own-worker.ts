@@ -98,7 +98,7 @@ export class OwnWorker implements Station {
 
   /** Whether its tasks should run within `submit`, because they take less time than queueing them would. */
   isTiny(codelet: number, plain: boolean): boolean {
-    return costsLessThan(this.words, codelet, plain ? this.tinyNs : Cost.Elaborate);
+    return costsLessThan(this.words, codelet, plain ? this.tinyNs : Math.max(this.tinyNs, Cost.Elaborate));
   }
 
   mayRunAtOnce(data: readonly Datum[]): boolean {
