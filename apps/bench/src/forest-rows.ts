@@ -1,4 +1,4 @@
-import { mpiPeer, starloomProgram } from './commands.js';
+import { mpiPeer, starloomProgram, type Argument } from './commands.js';
 import { OPEN_MPI } from './message-rows.js';
 import { TWO_RANKS, type Row } from './row.js';
 
@@ -9,19 +9,17 @@ const SIZES = [
   [262_144, 150, 1.3],
 ] as const;
 
-function besidePetsc(name: string, holder: string, args: (string | number)[], target?: number): Row {
+export function petsc(args: Argument[]): number {
+  return Math.min(...OPEN_MPI.map((settings) => mpiPeer('petsc', args, settings)));
+}
+
+function besidePetsc(name: string, holder: string, args: Argument[], target?: number): Row {
   return {
     name: `Forest ${name}`,
     unit: 'seconds',
     rounds: target === undefined ? 2 : 4,
     measure: () => starloomProgram('forest', TWO_RANKS, [holder, ...args]),
-    rivals: [
-      {
-        name: 'PETSc',
-        measure: () => Math.min(...OPEN_MPI.map((settings) => mpiPeer('petsc', args, settings))),
-        target,
-      },
-    ],
+    rivals: [{ name: 'PETSc', measure: () => petsc(args), target }],
   };
 }
 

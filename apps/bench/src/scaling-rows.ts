@@ -1,4 +1,5 @@
 import { node, starloom, starloomProgram, type Argument } from './commands.js';
+import { petsc } from './forest-rows.js';
 import { SHORT_ROUNDS, TWO_RANKS, type Row } from './row.js';
 import type { OperationName } from './workloads/operations.js';
 
@@ -11,6 +12,9 @@ function onOneRank(operation: OperationName, count: number): [Job, () => number]
   const args = [operation, count, 4];
   return [[1, 'operations', ...args], () => count * starloomProgram('operations', [], args)];
 }
+
+const broadcastAt = (scale: number): Argument[] => ['broadcast', 400_000 * scale, 10];
+const growthOf = (cost: (scale: number) => number): number => cost(10) / cost(1);
 
 /** Each gives a job for a scale of 1 or 10, and the seconds that its work alone takes. */
 const SCALED: Record<string, (scale: number) => [Job, () => number]> = {
@@ -25,7 +29,7 @@ const SCALED: Record<string, (scale: number) => [Job, () => number]> = {
     return [[2, 'forest', ...args], () => starloomProgram('forest', TWO_RANKS, args)];
   },
   'leaves, in a broadcast'(scale) {
-    const args = ['handles', 'broadcast', 400_000 * scale, 10];
+    const args = ['handles', ...broadcastAt(scale)];
     return [[2, 'forest', ...args], () => starloomProgram('forest', TWO_RANKS, args)];
   },
   ranks(scale) {
@@ -56,8 +60,13 @@ export const SCALING_ROWS: readonly Row[] = [
     }).map(([cost, of]): Row => ({
       name: `Scaling: ${cost} for ten times the ${what}`,
       unit: 'factor',
-      measure: () => of(10) / of(1),
+      measure: () => growthOf(of),
       limit: MAX_GROWTH,
     })),
   ),
+  {
+    name: "Scaling: PETSc's time for ten times the leaves, in a broadcast",
+    unit: 'factor',
+    measure: () => growthOf((scale) => petsc(broadcastAt(scale))),
+  },
 ];

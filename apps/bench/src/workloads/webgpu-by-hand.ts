@@ -1,11 +1,11 @@
-// The work of the GPU rows, dispatched straight to WebGPU: `gemm SIZE TILE`, or `chain TASKS`.
+// The work of the GPU rows, dispatched straight to WebGPU: `gemm SIZE TILE RUNS`, or `chain TASKS`.
 import { createRequire } from 'node:module';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { PRODUCT_WGSL, productWorkgroups } from '@starloom/examples/dist/gemm-shader.js';
 
 const [MAP_READ, COPY_FROM, COPY_TO, UNIFORM, STORAGE] = [0x01, 0x04, 0x08, 0x40, 0x80];
-const RUNS = 3;
+const CHAIN_RUNS = 3;
 const [workload, ...numbers] = process.argv.slice(2);
 const library = pathToFileURL(createRequire(import.meta.url).resolve('webgpu')).href;
 const gpu = ((await import(library)) as { create(flags: string[]): GPU }).create([]);
@@ -41,9 +41,9 @@ async function finish(
   stage.unmap();
 }
 
-async function bestSeconds(run: () => Promise<void>): Promise<number> {
+async function bestSeconds(runs: number, run: () => Promise<void>): Promise<number> {
   let best = Infinity;
-  for (let count = 0; count < RUNS; count++) {
+  for (let count = 0; count < runs; count++) {
     const start = performance.now();
     await run();
     best = Math.min(best, (performance.now() - start) / 1000);
@@ -51,7 +51,7 @@ async function bestSeconds(run: () => Promise<void>): Promise<number> {
   return best;
 }
 
-async function gemm(size: number, tile: number): Promise<number> {
+async function gemm(size: number, tile: number, runs: number): Promise<number> {
   const n = size / tile;
   const pipeline = compile(`${PRODUCT_WGSL}
     @group(0) @binding(0) var<storage, read> a: array<vec4f>;
@@ -76,7 +76,7 @@ async function gemm(size: number, tile: number): Promise<number> {
       pass.dispatchWorkgroups(...productWorkgroups({ rows: tile, cols: tile }));
     }
   };
-  const seconds = await bestSeconds(() => {
+  const seconds = await bestSeconds(runs, () => {
     [a, b, c].forEach((tiles, which) =>
       tiles.forEach((buffer, at) => queue.writeBuffer(buffer, 0, host[which], at * tile * tile, tile * tile)),
     );
@@ -98,13 +98,13 @@ async function chain(tasks: number): Promise<number> {
     pass.setBindGroup(0, group);
     for (let task = 0; task < tasks; task++) pass.dispatchWorkgroups(1);
   };
-  const seconds = await bestSeconds(() => finish(encode, [x], stage, values));
-  if (values[0] !== RUNS * tasks) throw new Error('The sum is wrong.');
+  const seconds = await bestSeconds(CHAIN_RUNS, () => finish(encode, [x], stage, values));
+  if (values[0] !== CHAIN_RUNS * tasks) throw new Error('The sum is wrong.');
   return seconds / tasks;
 }
 
-const [first, second] = numbers.map(Number);
-console.log(await (workload === 'gemm' ? gemm(first, second) : chain(first)));
+const [first, second, third] = numbers.map(Number);
+console.log(await (workload === 'gemm' ? gemm(first, second, third) : chain(first)));
 device.destroy();
 // The library ends when nothing refers to it, so this must come last.
 void gpu;
