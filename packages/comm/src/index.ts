@@ -2,7 +2,7 @@ export { callSite } from './call-site';
 export { agree } from './agreement';
 export { Courier, MAX_EAGER_BYTES } from './courier';
 export { Lane, type Label } from './parcel';
-export { ANY } from './matcher';
+export { ANY, Wildcard } from './matcher';
 export { Messenger, type Endpoint, type Received, type Sending, type TransferListener } from './messenger';
 export { Outbox, type Dispatch } from './outbox';
 export type { Witness } from './witness';

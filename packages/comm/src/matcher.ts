@@ -1,5 +1,9 @@
-/** As a source or a tag: any. It is not -1, which a slip such as `rank - 1` would give. */
-export const ANY = -(2 ** 30);
+/** It is compiled into those who name it, so that the public `ANY` loads nothing from here. */
+export const enum Wildcard {
+  Any = -(2 ** 30),
+}
+
+export const ANY: number = Wildcard.Any;
 
 export interface Envelope {
   readonly source: number;

@@ -1,5 +1,10 @@
+import { Wildcard } from '@starloom/comm';
+
+/** As a source or a tag: any. It is not -1, which a slip such as `rank - 1` would give. */
+export const ANY: number = Wildcard.Any;
+
 export type { PlacedHandle, RankSelector } from '@starloom/coherence';
-export { ANY, type Received } from '@starloom/comm';
+export type { Received } from '@starloom/comm';
 export {
   DeadlockError,
   RankError,

@@ -1,22 +1,17 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { UsageError, checkBoolean, checkInteger, checkOptions, show, type LogLevel } from '@starloom/diagnostics';
-import { createThreadNetwork } from '@starloom/transport';
 import type * as Join from '../cluster/join';
 import { detectLauncher, type Launcher } from '../cluster/launchers';
 import type * as Local from '../cluster/local-processes';
 import type { JoinOptions } from '../cluster/rendezvous';
-import { staff } from '../crew';
 import type * as Dry from '../dry/dry-run';
 import { refuseWhileLoading } from '../loader/load-module';
 import type * as Observing from '../observing/observation';
 import { WATCH_OPTIONS, checkWatch, type WatchOptions } from '../observing/options';
-import { abortable } from './abortable';
-import { describeJob } from './job';
+import type * as Jobs from './job';
+import type * as OnThreads from './on-threads';
 import { placeRanks, type PlacementOptions } from './placement';
-import type { Job } from './protocol';
-import { RankThreads } from './rank-threads';
-import { Supervisor } from './supervisor';
 
 const OPTIONS = [
   ...['ranks', 'processes', 'ranksPerProcess', 'placement', 'workers', 'args', 'signal', 'cache', 'cacheBytes'],
@@ -67,7 +62,8 @@ export async function launch(program: string | URL, options: LaunchOptions = {})
     throw new UsageError(`"signal" must be an AbortSignal, not ${show(signal)}.`);
   const launcher = checkBoolean('join', options.join ?? true) && !dryRun ? detectLauncher() : undefined;
   const seat = dryRun ? undefined : seatOf(launcher, options);
-  const job = describeJob(program, placeRanks(options, seat?.count), options);
+  // Each module that is required here would slow the start of a job, or of a worker, that has no use for it.
+  const job = (require('./job') as typeof Jobs).describeJob(program, placeRanks(options, seat?.count), options);
   const processes = new Set(job.placement).size;
   signal?.throwIfAborted();
   if (job.transport === 'mpi' && !dryRun && !seat && !(launcher && processes === 1)) {
@@ -77,7 +73,6 @@ export async function launch(program: string | URL, options: LaunchOptions = {})
   }
   const file = fileURLToPath(job.program);
   const watch = seat && seat.index > 0 ? undefined : checkWatch(options, [file]);
-  // Each of these is loaded only here, since it would slow the start of a job that has no use for it.
   const observation =
     watch &&
     new (require('../observing/observation') as typeof Observing).Observation(
@@ -89,23 +84,10 @@ export async function launch(program: string | URL, options: LaunchOptions = {})
     if (dryRun) return (require('../dry/dry-run') as typeof Dry).runDry(job, stop, observation);
     if (seat)
       return (require('../cluster/join') as typeof Join).joinJob(job, launcher, seat.index, options, stop, observation);
-    if (processes === 1) return runOnThreads(job, stop, observation);
+    if (processes === 1) return (require('./on-threads') as typeof OnThreads).runOnThreads(job, stop, observation);
     return (require('../cluster/local-processes') as typeof Local).runLocally(job, processes, stop, observation);
   };
   return observation ? observation.around(signal, run) : run(signal);
-}
-
-async function runOnThreads(
-  job: Job,
-  signal: AbortSignal | undefined,
-  observation: Observing.Observation | undefined,
-): Promise<unknown[]> {
-  const size = job.placement.length;
-  const setup = { job, network: createThreadNetwork(size), passage: null, staffing: staff(job, size, true) };
-  const supervisor = new Supervisor(size, (message) => threads.tell(message));
-  const probes = observation?.probesFor(setup.staffing);
-  const threads: RankThreads = new RankThreads(setup, [...job.placement.keys()], probes, supervisor.hear);
-  return abortable(supervisor.outcome, signal, (reason) => supervisor.fail(reason));
 }
 
 /** Which of how many this process is, if something else has started several. */
