@@ -31,6 +31,20 @@ describe('every collective, for every root, gives what a plain model does', () =
   });
 });
 
+test('one call may have parts that go straight to their receivers, and others that leaders carry', async () => {
+  // Uneven counts make parts of 0, 320 and 640 kB.
+  expect(await job('01011', 'all', '400002')).toEqual(Array(5).fill(2 * CHECKS_PER_ROUND));
+});
+
+test.each([
+  ['scatter', 1, 200_000, /rank 0 sends 4 bytes to rank 3, which expects 800000/],
+  ['scatter', 200_000, 1, /rank 0 sends 800000 bytes to rank 3, which expects 4\./],
+  ['gather', 1, 200_000, /rank 3 sends 800000 bytes to rank 0, which expects 4\./],
+  ['gather', 200_000, 0, /rank 3 sends 0 bytes to rank 0, which expects 800000/],
+])('a %s of %i elements each, in which one rank has %i, is named', async (call, usual, odd, message) => {
+  await expect(job('0101', 'oddPart', call, `${usual}`, `${odd}`)).rejects.toThrow(message);
+});
+
 describe.each(oneOfEachTransport(1))('on %s', (transport, start) => {
   const job = (placement, ...args) =>
     jobOn(start)(transport === 'threads' ? placement.replace(/./g, '0') : placement, ...args);

@@ -336,6 +336,11 @@ const programs = {
     ]);
   },
 
+  oddPart({ comm, rank, size }, call, usual, odd) {
+    const [whole, part] = [new Int32Array(size * usual), new Int32Array(Number(rank === size - 1 ? odd : usual))];
+    return call === 'scatter' ? comm.scatter(whole, part, 0) : comm.gather(part, whole, 0);
+  },
+
   async countScatter(rt) {
     const before = rt.stats().wireMessages;
     await rt.comm.scatter(new Int32Array(rt.size), new Int32Array(1), 3);

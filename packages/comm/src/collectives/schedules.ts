@@ -1,5 +1,5 @@
 // The few patterns from which every collective is built. Each takes one phase on every rank, in its team or not.
-import { CACHE_LINE_BYTES, byteLengthOf, copyRegion, roundUp, type Region } from '@starloom/memory';
+import { CACHE_LINE_BYTES, copyRegion, roundUp, type Region } from '@starloom/memory';
 import type { Body } from '@starloom/transport';
 import { PIECE_BYTES, type Folder } from './folder';
 import { sliceOf, type Steps, type Strand } from './strand';
@@ -158,22 +158,4 @@ function sendToOthers(strand: Strand, { ranks, self }: Team, to: (place: number)
     const region = to(place);
     if (region) strand.send(ranks[place], region);
   }
-}
-
-/** Several regions as one message: their lengths, and then each on 8 bytes. */
-export function bundle(strand: Strand, regions: readonly Region[]): Region {
-  const lengths = regions.map(byteLengthOf);
-  const whole = strand.allocate(lengths.reduce((sum, length) => sum + 8 + roundUp(length, 8), 0));
-  new Float64Array(whole.buffer, whole.byteOffset, lengths.length).set(lengths);
-  unbundle(whole, lengths.length).forEach((piece, index) => copyRegion(regions[index], piece));
-  return whole;
-}
-
-export function unbundle(whole: Region, count: number): Region[] {
-  let at = 8 * count;
-  return Array.from(new Float64Array(whole.buffer, whole.byteOffset, count), (length) => {
-    const piece = sliceOf(whole, at, at + length);
-    at += roundUp(length, 8);
-    return piece;
-  });
 }
