@@ -44,7 +44,8 @@ function gainAfter(value: unknown, gain: number, levels: number, seen: Set<objec
   if (!isPlainObject(value)) return -1;
   for (const key in value) {
     if ((gain -= CHARACTER_LOSS * key.length) < 0) break;
-    gain = gainAfter(value[key as keyof object], gain, levels - 1, seen);
+    // A getter must run only once, so it counts as undefined here.
+    gain = gainAfter(Object.getOwnPropertyDescriptor(value, key)?.value, gain, levels - 1, seen);
   }
   return gain;
 }

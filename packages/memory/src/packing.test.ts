@@ -38,6 +38,16 @@ test('an object that appears twice stays one', () => {
   expect(first).toBe(second);
 });
 
+test('a getter runs once', () => {
+  const queue = [[1, 2], [3]];
+  const source = {
+    get batch() {
+      return queue.shift();
+    },
+  };
+  expect([roundTrip(source), queue]).toEqual([{ batch: [1, 2] }, [[3]]]);
+});
+
 test.each([[{ f() {} }], [[Symbol('s')]], [new Proxy({}, {})]])('%p is refused', (value) => {
   expect(() => packValue(value)).toThrow(/could not be cloned/);
 });
@@ -45,6 +55,7 @@ test.each([[{ f() {} }], [[Symbol('s')]], [new Proxy({}, {})]])('%p is refused',
 test.each([
   ['elements', (inner) => [inner]],
   ['fields', (inner) => ({ inner })],
+  ['causes', (cause) => new Error('', { cause })],
   ['named properties of arrays', (inner) => Object.assign([], { inner })],
 ])('nesting too deep to unpack is refused, through %s', (_, wrap) => {
   expect(() => packValue(Array.from({ length: 1600 }).reduce(wrap, 0))).toThrow('nested more than 1500 deep');

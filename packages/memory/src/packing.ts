@@ -27,6 +27,7 @@ function checkDepth(value: unknown, depth = 1, seen = new Set<unknown>()): void 
   if (depth > MAX_DEPTH && !seen.has(value)) throw new RangeError(`it is nested more than ${MAX_DEPTH} deep`);
   if (seen.size === seen.add(value).size) return;
   if (types.isMap(value)) for (const key of value.keys()) checkDepth(key, depth + 1, seen);
+  if (types.isNativeError(value)) checkDepth(value.cause, depth + 1, seen);
   const inner = types.isMap(value) || types.isSet(value) ? value.values() : Object.values(value);
   for (const each of inner) checkDepth(each, depth + 1, seen);
 }
