@@ -43,4 +43,5 @@ describe.each([1, 2])('with %i workers', (workers) => {
 
 test('temporaries whose tasks wait for the program do not hold it up for good', async () => {
   expect(await job(1, 'heldUp')).toBe(60);
+  expect(await job(1, 'heldUpBesideTimer')).toBe(24);
 });

@@ -107,6 +107,24 @@ const programs = {
     open();
     return (await rt.read(total))[0];
   },
+
+  /** The heap does not grow in the loop, and the timer hides the deadlock. */
+  async heldUpBesideTimer(rt) {
+    const [total, ...temporaries] = Array.from({ length: 25 }, (_, index) => rt.vector(index === 0 ? 1 : MIB / 2));
+    const timer = setInterval(() => {}, 100);
+    let open;
+    const gate = new Promise((resolve) => (open = resolve));
+    rt.acquire(total, 'rw', () => gate);
+    for (let call = 0; call < 100; call++) rt.unregister(rt.token());
+    for (const temporary of temporaries) {
+      rt.submit(addInto, temporary, total);
+      rt.unregister(temporary);
+      await rt.throttle();
+    }
+    open();
+    clearInterval(timer);
+    return (await rt.read(total))[0];
+  },
 };
 
 export default (rt, [call]) => {

@@ -13,10 +13,12 @@ const MAX_SHARE_OF_MEMORY = 1 / 16;
  * temporaries or accumulators would otherwise hold a whole window of them.
  */
 export class Doomed {
+  /** How many have been freed. */
+  freed = 0;
   private readonly data = new Set<Datum>();
   private bytes = 0;
   private toleratedBytes = 0;
-  private maxBytes: number | undefined;
+  private knownMaxBytes: number | undefined;
 
   constructor(private readonly threads: number) {}
 
@@ -31,6 +33,7 @@ export class Doomed {
 
   delete(datum: Datum): void {
     if (this.bytes === 0 || !this.data.delete(datum)) return;
+    this.freed++;
     this.bytes -= datum.subject.layout.byteLength;
     if (this.bytes <= MIN_BUDGET_BYTES) this.toleratedBytes = 0;
   }
@@ -39,12 +42,20 @@ export class Doomed {
   exceed(share: number): boolean {
     const { bytes } = this;
     if (bytes <= share * Math.max(MIN_BUDGET_BYTES, this.toleratedBytes)) return false;
-    this.maxBytes ??= MAX_SHARE_OF_MEMORY * memoryLimitBytes();
     return this.data.size > share * DATA_PER_THREAD * this.threads || bytes > share * this.maxBytes;
   }
 
   /** Their tasks may be waiting for the program itself. */
   tolerate(): void {
     this.toleratedBytes = 2 * this.bytes;
+  }
+
+  /** Whether twice as many would still be a small share of the machine's memory. */
+  get mayDouble(): boolean {
+    return 2 * this.bytes <= this.maxBytes;
+  }
+
+  private get maxBytes(): number {
+    return (this.knownMaxBytes ??= MAX_SHARE_OF_MEMORY * memoryLimitBytes());
   }
 }

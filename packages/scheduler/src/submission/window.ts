@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers';
 import { UsageError } from '@starloom/diagnostics';
 import type { Access } from '../shared/record';
 import type { DataTable, Datum } from './data-table';
@@ -19,6 +20,8 @@ const LAST_PATIENCE_MS = 60_000;
 /** A second in all, and ten for large data, whose kernels are long. */
 const MAX_PAUSES_FOR_TASKS = 20;
 const MAX_PAUSES_FOR_MEMORY = 200;
+/** How long `throttle` waits with no memory being freed, before it allows more. */
+const MEMORY_PATIENCE_MS = 1000;
 
 /** Keeps the unfinished tasks in bounds, and the memory that only they still need. */
 export class Window {
@@ -31,6 +34,7 @@ export class Window {
   private readonly full: number;
   /** Pending tasks that `opening` overlooks, since they have turned out to wait for later calls. */
   private stuck = 0;
+  private watchesMemory = false;
   private lastHeapBytes = 0;
   private awaitedOpening: TaskNode<void> | null = null;
 
@@ -83,6 +87,7 @@ export class Window {
     // Under the pause's own limit, so that a loop which throttles is never paused as well.
     if (this.graph.pending < this.full / 2) this.stuck = 0;
     if (this.graph.pending < this.stuck + this.full - 256 && !this.data.doomed.exceed(1)) return null;
+    this.watchMemory();
     return (this.awaitedOpening ??= new TaskNode(this.graph.epoch, this.graph.rank, State.Open));
   }
 
@@ -101,6 +106,21 @@ export class Window {
     this.data.doomed.tolerate();
     this.review();
     return true;
+  }
+
+  /** The tasks may be waiting for the program itself, and a timer or a socket of its own would hide that deadlock. */
+  private watchMemory(): void {
+    const { doomed } = this.data;
+    if (this.watchesMemory || !doomed.exceed(1 / 2)) return;
+    const { freed } = doomed;
+    this.watchesMemory = true;
+    setTimeout(() => {
+      this.watchesMemory = false;
+      if (this.awaitedOpening === null || !doomed.mayDouble) return;
+      if (doomed.freed === freed) doomed.tolerate();
+      this.review();
+      if (this.awaitedOpening !== null) this.watchMemory();
+    }, MEMORY_PATIENCE_MS).unref();
   }
 
   /** Only while the heap grows: a program that is merely giving its data up may as well go on. */
