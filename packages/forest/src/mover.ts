@@ -102,26 +102,42 @@ export class Mover {
     } else {
       const stage = this.stock.take(source.nodes * this.nodeBytes);
       this.copy(from, source, stage, source.packed);
-      if (!this.inPlace(code, stage, source.packed, to, target, olds)) this.foldAside(folder, stage, to, target, olds);
+      const done =
+        this.inPlace(code, stage, source.packed, to, target, olds) || this.aside(code, stage, to, target, olds);
+      if (!done) this.foldInRounds(folder, stage, to, target, olds);
       this.stock.give(stage);
     }
   }
 
-  /** For targets that WebAssembly cannot reach, and for the user's own operations. */
-  private foldAside(folder: Folder, packed: Region, to: Region, target: Selection, olds: Region | null): void {
-    const { round } = this.strand;
+  /** For targets that WebAssembly cannot reach: it works on a copy. Returns whether it could. */
+  private aside(op: number, packed: Region, to: Region, target: Selection, olds: Region | null): boolean {
+    if (op > REPLACE) return false;
     const { distinct, places } = target.compacted;
     const held = this.stock.take(distinct.nodes * this.nodeBytes);
     this.copy(to, distinct, held, distinct.packed);
-    if (!this.inPlace(folder.code, packed, target.packed, held, places, olds)) {
-      for (let k = 0, { run } = places; k < places.nodes / run; k++) {
-        const into = this.slice(held, places.startOf(k), run);
-        if (olds) copyRegion(into, this.slice(olds, k * run, run));
-        folder.fold(round, into, this.slice(packed, k * run, run));
-      }
-    }
-    this.copy(held, distinct.packed, to, distinct);
+    const done = this.inPlace(op, packed, target.packed, held, places, olds);
+    if (done) this.copy(held, distinct.packed, to, distinct);
     this.stock.give(held);
+    return done;
+  }
+
+  /** For the user's own operations, which are called as seldom as can be. */
+  private foldInRounds(folder: Folder, packed: Region, to: Region, target: Selection, olds: Region | null): void {
+    const { stock, nodeBytes } = this;
+    const { distinct, turns, sizes } = target.rounds;
+    const [held, terms] = [stock.take(distinct.nodes * nodeBytes), stock.take(turns.nodes * nodeBytes)];
+    this.copy(to, distinct, held, distinct.packed);
+    this.copy(packed, turns, terms, turns.packed);
+    for (let round = 0, first = 0; round < sizes.length; first += sizes[round++]) {
+      const into = this.slice(held, 0, sizes[round]);
+      // The packed terms have been copied, so their memory can keep what each edge finds.
+      if (olds) copyRegion(into, this.slice(packed, first, sizes[round]));
+      folder.fold(this.strand.round, into, this.slice(terms, first, sizes[round]));
+    }
+    if (olds) this.copy(packed, turns.packed, olds, turns);
+    this.copy(held, distinct.packed, to, distinct);
+    stock.give(held);
+    stock.give(terms);
   }
 
   /** In WebAssembly, if everything lies in one segment of this rank's heap. Returns whether it did. */

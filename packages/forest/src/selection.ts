@@ -1,5 +1,5 @@
 import { cloneRegion, regionOfArray } from '@starloom/memory';
-import { countBelow, endOf, withoutRepeats } from './sorting';
+import { arrangeInRounds, countBelow, endOf, withoutRepeats } from './sorting';
 
 /** `slice` is several times as slow on shared memory. */
 const copyOf = (indices: Int32Array): Int32Array => new Int32Array(cloneRegion(regionOfArray(indices)).buffer);
@@ -14,10 +14,22 @@ export interface Compaction {
   readonly places: Selection;
 }
 
+/**
+ * A selection as rounds in which no node comes twice: each node's first turn, then each one's second, and so on. The
+ * nodes with most turns are first, so every round takes the start of `distinct`.
+ */
+export interface Rounds {
+  readonly distinct: Selection;
+  /** Where each turn is in the selection, round after round. */
+  readonly turns: Selection;
+  readonly sizes: Int32Array;
+}
+
 /** Some nodes of an array, in order: runs of one length, which are evenly spaced or else listed. */
 export class Selection {
   private readonly cuts = new Map<number, Selection>();
   private compaction: Compaction | undefined;
+  private inRounds: Rounds | undefined;
   private inverse: Compaction | null | undefined;
   private compact: Selection | undefined;
   private latestCut: Selection = this;
@@ -89,6 +101,18 @@ export class Selection {
     if (distinct.length === indices.length) return (this.compaction = { distinct: this, places: this.packed });
     const places = indices.map((index) => countBelow(distinct, index));
     return (this.compaction = { distinct: Selection.of(distinct), places: Selection.of(places) });
+  }
+
+  get rounds(): Rounds {
+    if (this.inRounds) return this.inRounds;
+    const { distinct, places } = this.compacted;
+    const { busiest, turns, sizes } = arrangeInRounds(places.indices(), distinct.nodes);
+    const nodes = distinct.indices();
+    return (this.inRounds = {
+      distinct: Selection.of(busiest.map((k) => nodes[k])),
+      turns: Selection.of(turns),
+      sizes,
+    });
   }
 
   startOf(run: number): number {

@@ -28,6 +28,24 @@ export function stableOrder(keys: Int32Array): Int32Array {
   return order;
 }
 
+/** See `Rounds`. Each number below `end` is among the keys. `busiest` lists them by falling count. */
+export function arrangeInRounds(keys: Int32Array, end: number): Record<'busiest' | 'turns' | 'sizes', Int32Array> {
+  const counts = new Int32Array(end);
+  for (let k = 0; k < keys.length; k++) counts[keys[k]]++;
+  const sizes = new Int32Array(endOf(counts) - 1);
+  const busiest = stableOrder(counts.map((count) => sizes.length - count));
+  const placeOf = new Int32Array(end);
+  for (let place = 0; place < end; place++) {
+    placeOf[busiest[place]] = place;
+    for (let round = 0; round < counts[busiest[place]]; round++) sizes[round]++;
+  }
+  let total = 0;
+  const starts = sizes.map((size) => (total += size) - size);
+  const turns = new Int32Array(keys.length);
+  for (let k = keys.length - 1; k >= 0; k--) turns[starts[--counts[keys[k]]] + placeOf[keys[k]]] = k;
+  return { busiest, turns, sizes };
+}
+
 /** In rising order. */
 export function withoutRepeats(indices: Int32Array): Int32Array {
   return indices.toSorted().filter((index, k, sorted) => index !== sorted[k - 1]);
