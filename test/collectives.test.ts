@@ -161,6 +161,7 @@ test('a wrong call is refused before anything is written or sent', async () => {
     /not 2 parts of 3/,
     /overlap/,
     /of Float32Array/,
+    /sends itself \d elements?, but expects 4. Give both sendCounts and recvCounts/,
     /bits of integers/,
     /pairs/,
     /root must be/,
@@ -173,6 +174,10 @@ test('a wrong call is refused before anything is written or sent', async () => {
 
 test("an exception that leaves a communicator's block is the job's error", async () => {
   await expect(job('00', 'throwsWhileUsing')).rejects.toThrow('the real cause');
+});
+
+test('communicators that a loop disposes of do not pile up', async () => {
+  expect(Math.max(...(await job('00', 'disposesInLoop')))).toBeLessThan(1000);
 });
 
 test('freeing a communicator leaves local handles and errors as they are', async () => {

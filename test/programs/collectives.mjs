@@ -235,6 +235,7 @@ const programs = {
       () => comm.allGather(short, into),
       () => comm.gather(short, into, comm.rank, { counts: [1, 1], offsets: [1, 1] }),
       () => comm.allToAll(into, new Float32Array(2)),
+      () => comm.allToAll(short, new Int32Array(8), { sendCounts: [1, 2] }),
       () => comm.allReduce(1, 'xor'),
       () => comm.allReduce(short, 'minLoc'),
       () => comm.broadcast(into, 2),
@@ -321,6 +322,11 @@ const programs = {
     } finally {
       await twin[Symbol.asyncDispose]();
     }
+  },
+
+  async disposesInLoop(rt) {
+    for (let round = 0; round < 3000; round++) (await rt.comm.dup())[Symbol.dispose]();
+    return rt.stats().pending;
   },
 
   async outlivesItsRuntime(rt) {

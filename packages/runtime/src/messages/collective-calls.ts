@@ -9,7 +9,7 @@ import {
   type Use,
   type UserOperation,
 } from '@starloom/comm';
-import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
+import { UsageError, checkInteger, checkOptions, plural, show } from '@starloom/diagnostics';
 import {
   ELEMENT_TYPES,
   NO_BYTES,
@@ -122,6 +122,12 @@ export class CollectiveCalls extends PointToPoint {
       options.recvOffsets,
       true,
     );
+    const [kept, awaited] = [sent.counts[this.rank], received.counts[this.rank]];
+    if (kept !== awaited) {
+      throw new UsageError(
+        `In allToAll, rank ${this.rank} sends itself ${plural(kept, 'element')}, but expects ${awaited}. Give both sendCounts and recvCounts.`,
+      );
+    }
     const levels = this.group.collectives.byProcess;
     return this.#between(signatureOf('allToAll', type.code), outgoing, incoming, (strand, source, target) =>
       comm.allToAll(strand, levels, sent.partsOf(source), received.partsOf(target)),

@@ -107,13 +107,13 @@ export class RankCommunicator extends CollectiveCalls implements Planner {
     if (this.#line === 0) throw new UsageError('The communicator of all ranks cannot be freed.');
     const { scheduler } = this.network;
     this.group.messenger.flush();
-    const ended = Promise.all([this.#onFree?.(), scheduler.afterSubmitted((end) => end(null))]);
+    // The turn lets an exception that is on its way out of a `using` block be the job's error. It starts now, since
+    // each `free` waits for the one before, and a loop can make many in one turn.
+    const ended = Promise.all([this.#onFree?.(), scheduler.afterSubmitted((end) => end(null)), nextTurn()]);
     this.freed = true;
     const close = async (operation: Operation): Promise<void> => {
       try {
         await ended;
-        // If an exception is on its way out of a `using` block, that is to be the job's error.
-        await nextTurn();
         // Until all have ended, one may have to relay for another.
         await this.meet('free');
         this.network.close(this.group, this.#line);
