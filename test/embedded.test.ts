@@ -254,6 +254,7 @@ describe('misuse', () => {
     [() => rt.submit(k.addTo, rt.vector(1)), /takes 2 handles, one for each mode, but was given 1/],
     [() => rt.submit(k.first, new Float64Array(1)), /Argument 1 .* must be a handle/],
     [() => rt.submit(k.echo, () => {}), /cannot be copied/],
+    [() => rt.submit(k.echo, rt.submit(k.echo, 1)), /is a Task. Await it/],
     [() => rt.submit(k.echo, { nested: rt.vector(1) }), /a handle/],
     [() => rt.submit(k.first.with({ rank: 1 }), rt.vector(1)), /from 0 to 0, not 1/],
     [() => rt.submit(k.echo.with({ on: rt.vector(1) })), /local and has none/],

@@ -39,6 +39,15 @@ describe.each([1, 2])('with %i workers', (workers) => {
     expect(total).toBe(200);
     expect(peakMib).toBeLessThan(400);
   });
+
+  test.each([false, true])(
+    'a loop that passes 600 MiB of arguments holds few at once (throttled: %s)',
+    async (throttles) => {
+      const [total, peak] = await job(workers, 'chunks', throttles);
+      expect(total).toBe(600);
+      expect(peak).toBeLessThan(100);
+    },
+  );
 });
 
 test('temporaries whose tasks wait for the program do not hold it up for good', async () => {

@@ -12,6 +12,11 @@ function add(x, term, ending) {
 
 export const commuting = codelet(import.meta, ['commute'], add);
 export const reducing = codelet(import.meta, ['reduce'], add);
+export const measuring = codelet(import.meta, ['rw'], (total, chunk) => {
+  // Slower than the loop that submits it.
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+  total[0] += chunk.length / MIB;
+});
 export const viaScratch = codelet(import.meta, ['scratch', 'rw'], (spare, x, term) => {
   spare[0] = 3 * x[0] + term;
   x[0] = spare[0] % PRIME;
@@ -87,6 +92,18 @@ const programs = {
         rt.unregister(temporary);
       }
       peak = Math.max(peak, rt.stats().heapBytes / MIB);
+      if (throttles) await rt.throttle();
+    }
+    return [(await rt.read(total))[0], peak];
+  },
+
+  /** Gives the MiB that were passed, and the most tasks that were pending. */
+  async chunks(rt, throttles) {
+    const [total, chunk] = [rt.vector(1), new Uint8Array(4 * MIB)];
+    let peak = 0;
+    for (let round = 0; round < 150; round++) {
+      rt.submit(measuring, total, chunk);
+      peak = Math.max(peak, rt.stats().pending);
       if (throttles) await rt.throttle();
     }
     return [(await rt.read(total))[0], peak];

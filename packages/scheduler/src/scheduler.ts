@@ -9,6 +9,7 @@ import { Access, Mark } from './shared/record';
 import { NO_ARGUMENTS } from './submission/arguments';
 import type { CodeletTable } from './submission/codelet-table';
 import type { DataTable, Datum, PerThread, Subject } from './submission/data-table';
+import { MIN_COUNTED_BYTES } from './submission/doomed';
 import type { Driver, Engine } from './submission/driver';
 import type { Failure, FailureLedger } from './submission/failures';
 import type { Graph } from './submission/graph';
@@ -116,6 +117,7 @@ export class Scheduler {
   /** `args` has a place for each datum, which may be overwritten, and then the arguments unless they are `packed`. */
   submit(variant: Variant, codelet: number, data: readonly Datum[], args: unknown[], packed: Region | null): TaskNode {
     if (this.device !== null) this.device.yieldTo(data, variant.definition.address.accesses);
+    if (packed !== null) this.heed(packed);
     return this.kernelTasks.submit(variant, codelet, data, args, packed);
   }
 
@@ -129,6 +131,7 @@ export class Scheduler {
     packed: Region | null,
   ): TaskNode {
     this.device?.yieldTo(data, modes);
+    if (packed !== null) this.heed(packed);
     return this.kernelTasks.submitElaborate(variant, codelet, data, modes, args, packed);
   }
 
@@ -303,6 +306,11 @@ export class Scheduler {
   async stop(): Promise<void> {
     this.driver.stop();
     await Promise.all([this.pool.stop(), this.device?.stop()]);
+  }
+
+  /** After large arguments, the very next call looks at the window. */
+  private heed({ rowBytes }: Region): void {
+    if (rowBytes >= MIN_COUNTED_BYTES) this.untilUpkeep = 0;
   }
 
   private performInPlace(data: readonly Datum[], accesses: readonly Access[], work: () => void): void {

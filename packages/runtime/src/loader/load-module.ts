@@ -39,7 +39,7 @@ export function refuseWhileLoading(call: string): void {
   if (!thread[LOADING]) return;
   throw new UsageError(
     `${call} was called while one of Starloom's threads was importing a program or a codelet's module. ` +
-      `Keep the call to ${call} in a file that those do not import.`,
+      `Keep the call to ${call} in a file that those do not import, and start that with node or tsx, not starloom run.`,
   );
 }
 

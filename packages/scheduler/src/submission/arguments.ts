@@ -3,6 +3,7 @@ import { byteLengthOf, packValue, type Region } from '@starloom/memory';
 import type { Variant } from '../codelets/codelet';
 import { Limit } from '../shared/arena';
 import { Mark } from '../shared/record';
+import { TaskNode } from './task';
 
 export const NO_ARGUMENTS: readonly unknown[] = [];
 
@@ -18,6 +19,8 @@ function pack(codelet: Variant, values: unknown[]): Region {
   try {
     packed = packValue(values);
   } catch (cause) {
+    if (values.some((value) => value instanceof TaskNode))
+      throw new UsageError(`An argument of codelet "${codelet.name}" is a Task. Await it, and pass its result.`);
     throw new UsageError(
       `An argument of codelet "${codelet.name}" cannot be copied to a worker (${messageOf(cause)}). ` +
         'Pass plain data, and give the codelet a mode for each handle.',

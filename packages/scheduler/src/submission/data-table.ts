@@ -174,7 +174,7 @@ export class DataTable {
 
   /** It is to be freed. Returns whether that will give back much. */
   doom(datum: Datum): boolean {
-    return datum.storage === Storage.Heap && this.doomed.add(datum);
+    return datum.storage === Storage.Heap && this.doomed.add(datum, datum.subject.layout.byteLength);
   }
 
   /** No task may be using it. */

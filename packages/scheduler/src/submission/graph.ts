@@ -50,6 +50,7 @@ export class Graph {
     floats[(record + Field.Priority) >> 1] = priority;
     if (packed) {
       words[first] = byteLengthOf(packed);
+      this.data.doomed.add(record, words[first]);
       copyRegion(packed, contiguous(this.arena.buffer, (first + 1) * 4, words[first]));
     } else {
       for (let index = 0; index < numbers; index++) floats[(first >> 1) + index] = args[operands + index] as number;
@@ -101,6 +102,7 @@ export class Graph {
   /** Forgets a record whose successors have been released. */
   retire(record: number, { epoch }: TaskNode): void {
     this.tasks[this.words[record + Field.Id]] = undefined;
+    if (this.data.doomed.argumentBytes > 0) this.data.doomed.delete(record);
     this.records.recycle(record);
     this.pending--;
     if (--epoch.pending === 0 && epoch.next !== null) this.endEpochs();

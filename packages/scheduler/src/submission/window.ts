@@ -35,7 +35,7 @@ export class Window {
   /** Pending tasks that `opening` overlooks, since they have turned out to wait for later calls. */
   private stuck = 0;
   private watchesMemory = false;
-  private lastHeapBytes = 0;
+  private lastUsedBytes = 0;
   private awaitedOpening: TaskNode<void> | null = null;
 
   constructor(
@@ -123,13 +123,13 @@ export class Window {
     }, MEMORY_PATIENCE_MS).unref();
   }
 
-  /** Only while the heap grows: a program that is merely giving its data up may as well go on. */
+  /** Only while more is taken: a program that is merely giving its data up may as well go on. */
   private pauseForMemory(): void {
     const { doomed, heap } = this.data;
-    const grows = heap.usedBytes > this.lastHeapBytes;
+    const grows = heap.usedBytes + doomed.argumentBytes > this.lastUsedBytes;
     if (grows && doomed.exceed(1) && !this.pauseWhileBusy(() => !doomed.exceed(1 / 2), MAX_PAUSES_FOR_MEMORY))
       doomed.tolerate();
-    this.lastHeapBytes = heap.usedBytes;
+    this.lastUsedBytes = heap.usedBytes + doomed.argumentBytes;
   }
 
   /** A worker that is starting, or is in a long kernel, shows no progress. So it pauses again while any is busy. */
