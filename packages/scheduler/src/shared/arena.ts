@@ -37,9 +37,16 @@ export const enum Thread {
   Kernels = 34,
   /** The newest record that the thread has handed back: see returns.ts. */
   Returned = 64,
+  /** How many it has handed back, how many of those the rank has fetched, and a sink that keeps those loads. */
+  Hinted = 65,
+  Fetched = 66,
+  Sink = 67,
   RingHead = 96,
   RingTail = 128,
-  Ring = 160,
+  /** The latest records that it has handed back. */
+  Hints = 160,
+  HintCapacity = 1 << 9,
+  Ring = Hints + HintCapacity,
   RingCapacity = 1 << 14,
   Words = Ring + RingCapacity,
 }
