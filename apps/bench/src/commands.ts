@@ -60,18 +60,13 @@ export function starloomOverTls(args: Argument[]): number {
   });
 }
 
-export function starloomOverMpi(args: Argument[], program = 'starloom'): number {
+export function starloomOverMpi(args: Argument[], program = 'starloom', settings: Settings = {}): number {
   build('mpi');
-  return figureOf('mpirun', [
-    ...MPIRUN,
-    process.execPath,
-    CLI,
-    'run',
-    '--transport',
-    'mpi',
-    workload(program),
-    ...args,
-  ]);
+  return figureOf(
+    'mpirun',
+    [...MPIRUN, process.execPath, CLI, 'run', '--transport', 'mpi', workload(program), ...args],
+    settings,
+  );
 }
 
 const PEERS = {

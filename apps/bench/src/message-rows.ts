@@ -10,6 +10,8 @@ export const OPEN_MPI: Settings[] = [{}, { OMPI_MCA_btl_vader_single_copy_mechan
 export const OPEN_MPI_ON_TCP: Settings = { OMPI_MCA_btl: 'self,tcp', OMPI_MCA_btl_tcp_if_include: 'lo' };
 export const openMpi = (args: Argument[]): number =>
   Math.min(...OPEN_MPI.map((settings) => mpiPeer('mpi', args, settings)));
+const overOpenMpi = (args: Argument[]): number =>
+  Math.min(...OPEN_MPI.map((settings) => starloomOverMpi(args, 'starloom', settings)));
 
 /** `microseconds` is about what a small message takes, which decides how many are sent. */
 function pingPong(
@@ -82,10 +84,10 @@ export const MESSAGE_ROWS: readonly Row[] = [
     ]),
   ),
   ...[8, MIB, 16 * MIB].map((bytes) =>
-    pingPong('on the MPI transport', bytes, 1, starloomOverMpi, (args) => [
+    pingPong('on the MPI transport', bytes, 1, overOpenMpi, (args) => [
       {
         name: 'the same Open MPI from C',
-        measure: () => mpiPeer('mpi', args),
+        measure: () => openMpi(args),
         ...(bytes < MIB ? { allowance: 2.5e-6 } : { target: 0.85 }),
       },
     ]),

@@ -8,7 +8,7 @@ import { MESSAGE_ROWS } from './message-rows.js';
 import { metg } from './metg.js';
 import { OPERATION_ROWS } from './operation-rows.js';
 import { STARPU, STARPU_ALL_CORES, fastest, openMpOn, piscina } from './peers.js';
-import { STARPU_MPI, TWO_RANKS, once, type Row } from './row.js';
+import { STARPU_MPI, TWO_RANKS, medianOfFive, once, type Row } from './row.js';
 import { SCALING_ROWS } from './scaling-rows.js';
 import { startUp } from './start-up.js';
 
@@ -161,7 +161,7 @@ export const ROWS: readonly Row[] = [
   {
     name: 'Memory: each of a million small handles',
     unit: 'bytes',
-    measure: () => starloom([], ['bytesPerHandle', 1e6], ['--expose-gc']),
+    measure: () => medianOfFive(() => starloom([], ['bytesPerHandle', 1e6], ['--expose-gc'])),
     limit: 500,
   },
   {
