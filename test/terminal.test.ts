@@ -9,6 +9,9 @@ import { available, hasCommand } from './support/transports';
 const BAR = /[█░]{16} ([\d,]+)\/([\d,]+) tasks, [\d.]+\w?\/s, ([\d.]+) [kM]B moved/;
 const ERASE = '\r\x1b[K';
 
+const starloomWithin = (gib, args, options) =>
+  run('sh', ['-c', `ulimit -v ${gib * 2 ** 20}; exec "$@"`, 'sh', process.execPath, CLI, ...args], options);
+
 /** What a terminal is left showing. */
 const screenAfter = (output) =>
   output.split('\r\n').map((line) => stripVTControlCharacters(line.split(ERASE).at(-1)).trimEnd());
@@ -112,11 +115,7 @@ describe('starloom doctor', () => {
   if (process.platform === 'linux') {
     test('fails under a limit that no job can run with, and knows its launcher', async () => {
       const env = { ...process.env, SLURM_STEP_NUM_TASKS: '4', SLURM_PROCID: '2' };
-      const result = await run(
-        'sh',
-        ['-c', 'ulimit -v 33000000; exec "$@"', 'sh', process.execPath, CLI, 'doctor', '--json'],
-        { env },
-      );
+      const result = await starloomWithin(31.5, ['doctor', '--json'], { env });
       expect([result.code, byName(result)]).toMatchObject([
         1,
         {
@@ -124,6 +123,15 @@ describe('starloom doctor', () => {
           Launcher: { found: 'srun has started this as process 2 of 4' },
         },
       ]);
+    });
+
+    // Each leaves room for so many memories of 10 GiB, and none for the next thread.
+    test.each([11, 22, 23])('under a limit of %i GiB, a job is refused and does not abort', async (gib) => {
+      const cwd = project({ 'job.mjs': 'export default () => {};' });
+      expect(await starloomWithin(gib, ['run', '--workers', '32', 'job.mjs'], { cwd })).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('ulimit -v unlimited'),
+      });
     });
   }
 });

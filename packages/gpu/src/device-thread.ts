@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { MessageChannel, Worker, type MessagePort } from 'node:worker_threads';
-import { Gate } from '@starloom/memory';
+import { messageOf } from '@starloom/diagnostics';
+import { Gate, withRoomForThread } from '@starloom/memory';
 import type { DeviceInfo } from './api';
 import { NO_PACKAGE, findLibrary } from './library';
 import type { Command, Reply, ThreadSetup } from './protocol';
@@ -27,11 +28,8 @@ export class DeviceThread {
       replies: this.replies,
     };
     this.port = port1;
-    this.worker = new Worker(path.join(__dirname, 'thread/entry.js'), {
-      name: 'starloom device',
-      workerData,
-      transferList: [port2],
-    });
+    const options = { name: 'starloom device', workerData, transferList: [port2] };
+    this.worker = withRoomForThread(() => new Worker(path.join(__dirname, 'thread/entry.js'), options));
     this.exited = new Promise((resolve) => this.worker.once('exit', resolve));
   }
 
@@ -52,7 +50,12 @@ export class DeviceThread {
 export async function listDevices(): Promise<{ devices: DeviceInfo[]; problem: string | undefined }> {
   const library = findLibrary(path.resolve('index.js'));
   if (library === undefined) return { devices: [], problem: NO_PACKAGE };
-  const thread = new DeviceThread(library, undefined, new Int32Array(new SharedArrayBuffer(4)));
+  let thread: DeviceThread;
+  try {
+    thread = new DeviceThread(library, undefined, new Int32Array(new SharedArrayBuffer(4)));
+  } catch (error) {
+    return { devices: [], problem: messageOf(error) };
+  }
   const reply = await new Promise<Reply>((resolve) => {
     thread.port.once('message', resolve);
     thread.worker.on('error', ({ message }) => resolve({ type: 'unavailable', problem: message }));

@@ -1,3 +1,4 @@
+export { addressLimitBytes, withRoomForThread } from './address-space';
 export { Claims } from './claims';
 export { Doorbell } from './doorbell';
 export {

@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { messageOf } from '@starloom/diagnostics';
-import { memoryLimitBytes, reserveSharedMemory } from '@starloom/memory';
+import { addressLimitBytes, memoryLimitBytes, reserveSharedMemory } from '@starloom/memory';
 import { MpiLibrary } from '@starloom/transport';
 import { cpuQuota, usableCores } from '../cores';
 
@@ -38,14 +37,11 @@ export function inspectMachine(): Machine {
 }
 
 function checkAddressSpace(): void {
-  for (let i = 0; i < MEMORIES; i++) reserveSharedMemory(1);
-  // Newer Nodes grant those under a low limit too, and then have no room for the threads' own heaps.
-  const limits = process.platform === 'linux' ? readFileSync('/proc/self/limits', 'utf8') : '';
-  const limit = Number(/^Max address space +(\d+)/m.exec(limits)?.[1] ?? Infinity);
-  if (limit < MIN_ADDRESS_GIB * 2 ** 30)
+  if (addressLimitBytes() < MIN_ADDRESS_GIB * 2 ** 30)
     throw new Error(
       `A job needs ${MIN_ADDRESS_GIB} GiB of address space or more. Lift the limit: ulimit -v unlimited.`,
     );
+  for (let i = 0; i < MEMORIES; i++) reserveSharedMemory(1);
 }
 
 function attempt<T>(find: () => T): T | { problem: string } {

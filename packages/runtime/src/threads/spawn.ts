@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { Worker, type TransferListItem } from 'node:worker_threads';
-import { Gate, sparingNativeCode } from '@starloom/memory';
+import { Gate, sparingNativeCode, withRoomForThread } from '@starloom/memory';
 import type { WorkerSetup } from '@starloom/scheduler';
 import type { RankSetup } from '../launching/protocol';
 import type { LoaderOptions } from '../loader/load-module';
@@ -14,7 +14,8 @@ export interface WorkerData {
 export function spawn(entry: string, name: string, workerData: unknown, transferList: TransferListItem[]): Worker {
   outputLock();
   // The threads write their own output, so Node's pipes to this thread are left unconnected.
-  return new Worker(path.join(__dirname, entry), { name, workerData, transferList, stdout: true, stderr: true });
+  const options = { name, workerData, transferList, stdout: true, stderr: true };
+  return withRoomForThread(() => new Worker(path.join(__dirname, entry), options));
 }
 
 export function spawnWorker(setup: WorkerSetup, loader: LoaderOptions): Worker {

@@ -19,7 +19,12 @@ export class WorkerPool {
     private readonly onDeath: (thread: number, cause: unknown) => void,
     private readonly onStrayError: (error: unknown) => void,
   ) {
-    for (let thread = 1; thread <= setup.crew.workers; thread++) this.start(thread);
+    try {
+      for (let thread = 1; thread <= setup.crew.workers; thread++) this.start(thread);
+    } catch (error) {
+      void this.stop();
+      throw error;
+    }
   }
 
   start(thread: number): void {
