@@ -281,6 +281,20 @@ describe('misuse', () => {
     expect(misuse).toThrow(message);
   });
 
+  test.each([
+    ['a Task', () => ({ result: rt.submit(k.echo, 1) })],
+    ['a Task', () => [rt.read(rt.vector(1))]],
+    ['a Task', () => [rt.comm.barrier()]],
+    ['a communicator', () => rt.comm],
+    ['a communicator', () => rt.comm.cartesian([1])],
+  ])('%s among plain data is refused by name, before the shared memory behind it is copied', async (name, make) => {
+    const data = await make();
+    const peakKibibytes = process.resourceUsage().maxRSS;
+    expect(() => rt.submit(k.echo, data)).toThrow(name);
+    expect(() => rt.value(data)).toThrow(name);
+    expect(process.resourceUsage().maxRSS - peakKibibytes).toBeLessThan(2 ** 19);
+  });
+
   test('an unexported codelet, and a result that cannot be copied', async () => {
     await expect(rt.submit(k.unexported())).rejects.toMatchObject({
       name: 'UsageError',

@@ -1,5 +1,5 @@
 import { LOCAL, Trait, type Entry } from '@starloom/coherence';
-import { UsageError, show } from '@starloom/diagnostics';
+import { Uncopyable, UsageError, show } from '@starloom/diagnostics';
 import { Kind } from '@starloom/memory';
 import { SCHEDULER, type Scheduler, type Task } from '@starloom/scheduler';
 
@@ -12,14 +12,11 @@ export interface Keeper {
   unregister(handle: never): Task<unknown>;
 }
 
-/** A symbol cannot be copied, so a handle hidden among a task's plain arguments is refused, and not emptied. */
-const UNCOPYABLE = Symbol('a handle');
-
 /** What the user holds as a `Handle`. */
 export class UserHandle {
   readonly #entry: Entry;
   readonly #keeper: Keeper;
-  readonly uncopyable = UNCOPYABLE;
+  readonly uncopyable = Uncopyable.handle;
 
   constructor(entry: Entry, keeper: Keeper) {
     this.#entry = entry;

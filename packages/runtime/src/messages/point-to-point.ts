@@ -1,5 +1,5 @@
 import { ANY, type Endpoint, type Group, type Messenger, type Received, type Sending } from '@starloom/comm';
-import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
+import { Uncopyable, UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
 import { Access, type Task } from '@starloom/scheduler';
 import type { ReceiveOptions, SendOptions } from '../api/messages';
 import { checkOperand, endpointOf } from './buffers';
@@ -12,15 +12,17 @@ const EXCHANGE_OPTIONS = ['tag'];
 
 /** Checks the arguments of a communicator's sends and receives, and passes them on. */
 export class PointToPoint {
+  readonly uncopyable = Uncopyable.communicator;
   readonly rank: number;
   readonly size: number;
+  protected readonly network: Network;
+  protected readonly group: Group;
   protected freed = false;
   readonly #messenger: Messenger;
 
-  constructor(
-    protected readonly network: Network,
-    protected readonly group: Group,
-  ) {
+  constructor(network: Network, group: Group) {
+    this.network = network;
+    this.group = group;
     this.rank = group.line.rank;
     this.size = group.line.size;
     this.#messenger = group.messenger;

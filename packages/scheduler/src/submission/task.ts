@@ -1,3 +1,4 @@
+import { Uncopyable } from '@starloom/diagnostics';
 import type { Failure } from './failures';
 
 /** A submitted piece of work. Awaiting it is optional, and no promise exists until someone does. */
@@ -27,11 +28,16 @@ export interface Watcher {
 
 /** The tasks submitted between one wait and the next. */
 export class Epoch {
+  /** On behalf of its tasks, whose first field it is. */
+  readonly uncopyable = Uncopyable.task;
+  readonly watcher: Watcher;
   pending = 0;
   next: Epoch | null = null;
   onEnd: (() => void) | null = null;
 
-  constructor(readonly watcher: Watcher) {}
+  constructor(watcher: Watcher) {
+    this.watcher = watcher;
+  }
 }
 
 /** Kept to four fields, since a million may be pending. */
