@@ -1,6 +1,6 @@
 import { launch } from 'starloom';
 import { programFile } from './support/processes';
-import { oneOfEachTransport } from './support/transports';
+import { threadsAndWiresFor, wiresFor } from './support/transports';
 
 const PROGRAM = programFile('collectives.mjs');
 const jobOn =
@@ -17,11 +17,7 @@ describe('every collective, for every root, gives what a plain model does', () =
   const PLACEMENTS = ['001122', '0101', '0110', '0011222', '012'];
   test.each([
     ...['0', '00', '00000', '0'.repeat(18), '0123456789'].map((placement) => ['one host', placement, launch]),
-    ...PLACEMENTS.flatMap((placement, turn) =>
-      oneOfEachTransport(turn)
-        .slice(1)
-        .map(([name, start]) => [name, placement, start]),
-    ),
+    ...PLACEMENTS.flatMap((placement, turn) => wiresFor(turn).map(([name, start]) => [name, placement, start])),
   ])('on %s, placed %s', async (_, placement, start) => {
     const lengths = placement.length > 7 ? ['20002'] : LENGTHS;
     const rounds = 1 + (placement.length > 7 ? placement.length : 4 * placement.length + 1);
@@ -45,7 +41,7 @@ test.each([
   await expect(job('0101', 'oddPart', call, `${usual}`, `${odd}`)).rejects.toThrow(message);
 });
 
-describe.each(oneOfEachTransport(1))('on %s', (transport, start) => {
+describe.each(threadsAndWiresFor(2))('on %s', (transport, start) => {
   const job = (placement, ...args) =>
     jobOn(start)(transport === 'threads' ? placement.replace(/./g, '0') : placement, ...args);
 

@@ -4,12 +4,12 @@ import fc from 'fast-check';
 import { launch } from 'starloom';
 import { CLI, node, programFile, project, starloom } from './support/processes';
 import { cases } from './support/random-families';
-import { oneOfEachTransport } from './support/transports';
+import { threadsAndWiresFor } from './support/transports';
 
 const PROGRAM = programFile('diagnosis.mjs');
 const emptyFolder = () => project({}, { linked: false });
 
-describe.each(oneOfEachTransport(1))('on %s', (_, start) => {
+describe.each(threadsAndWiresFor(3))('on %s', (_, start) => {
   const job = (ranks, ...args) => start(PROGRAM, { ranks, workers: 1, args });
 
   test('a deadlock ends every rank, with what each waits for and the near misses', async () => {

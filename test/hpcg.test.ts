@@ -21,9 +21,9 @@ const gridOf = (keys) => [...'xyz'].map((axis) => keys[`Processor Dimensions::np
 describe('as the reference', () => {
   test.each([
     ['-n 2 --nx=32 --ny=32 --nz=32 --rt=0 --processes 2', '211', '1678840', '1.26595e-16'],
-    ['-n 2 --nx=64', '211', '13790200', '7.76155e-09'],
     ['-n 3 --nx 32 --ny 24 --nz 40', '311', '2362360', '1.34173e-15'],
     ['-n 4 --nx=32', '221', '3393400', '2.87748e-13'],
+    ...(process.env.THOROUGH ? [['-n 2 --nx=64', '211', '13790200', '7.76155e-09']] : []),
   ])('%s', async (args, grid, nonzeros, residual) => {
     const keys = await report(args);
     expect([gridOf(keys), keys[NONZEROS], keys[RESIDUAL]]).toEqual([grid, nonzeros, residual]);

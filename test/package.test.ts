@@ -8,6 +8,8 @@ const TIMEOUT_MS = 600_000;
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([key]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(key)),
 );
+// The clone's build then compiles only what this checkout has not.
+env.TURBO_CACHE_DIR = path.join(ROOT, '.turbo/cache');
 
 async function succeed(cwd, command, ...args) {
   const { code, stdout, stderr } = await run(command, args, { cwd, env, timeout: TIMEOUT_MS });

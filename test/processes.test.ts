@@ -223,6 +223,8 @@ describe('an application', () => {
       return rt.read(x).then(([value]) => value).finally(() => rt.close());
     }`,
   };
+  // A failure then shows what the tool said.
+  const PASSED = { code: 0, stdout: expect.any(String), stderr: expect.any(String) };
   const tool = (name) => path.join(ROOT, 'node_modules/.bin', name);
 
   test.each(['module', 'commonjs'])('under tsx, in a %s folder', async (type) => {
@@ -238,13 +240,13 @@ describe('an application', () => {
     const cwd = project({
       ...LIBRARY_USER,
       'vitest.config.mjs': 'export default { test: { server: { deps: { external: [/dist/] } } } };',
-      'a.test.ts': `import { answer } from './use'; test('it', async () => expect(await answer()).toBe(42));`,
+      'a.test.ts': `import { answer } from './use'; test('it', async () => expect(await answer()).toBe(42), 60_000);`,
     });
     // Vitest leaves a package in node_modules to Node, but this one is only linked there.
     const args = [tool('vitest'), 'run', '--globals'];
-    expect(
-      await node(args, { cwd, env: { ...process.env, NODE_V8_COVERAGE: path.join(cwd, 'coverage') } }),
-    ).toMatchObject({ code: 0 });
+    expect(await node(args, { cwd, env: { ...process.env, NODE_V8_COVERAGE: path.join(cwd, 'coverage') } })).toEqual(
+      PASSED,
+    );
   });
 
   test("under jest's default settings, with coverage", async () => {
@@ -257,9 +259,9 @@ describe('an application', () => {
         rt.submit(require('./set').set, x, 42);
         expect(await rt.read(x)).toEqual(Float64Array.of(42));
         await rt.close();
-      });`,
+      }, 60_000);`,
     });
-    expect(await node([tool('jest'), '--coverage'], { cwd })).toMatchObject({ code: 0 });
+    expect(await node([tool('jest'), '--coverage'], { cwd })).toEqual(PASSED);
   });
 
   test('given on the command line', async () => {

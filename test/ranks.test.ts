@@ -1,6 +1,6 @@
 import { launch } from 'starloom';
 import { programFile } from './support/processes';
-import { oneOfEachTransport } from './support/transports';
+import { threadsAndWiresFor } from './support/transports';
 
 const PROGRAM = programFile('ranks.mjs');
 const jobOn =
@@ -36,7 +36,7 @@ describe('launch', () => {
   });
 });
 
-describe.each(oneOfEachTransport(1))('ownership and caches, on %s', (_, start) => {
+describe.each(threadsAndWiresFor(0))('ownership and caches, on %s', (_, start) => {
   const job = jobOn(start);
 
   test('a copy stays after a read, and goes after a write', async () => {
@@ -134,7 +134,7 @@ describe.each(oneOfEachTransport(1))('ownership and caches, on %s', (_, start) =
   });
 });
 
-describe.each(oneOfEachTransport(0))('failures between ranks, on %s', (_, start) => {
+describe.each(threadsAndWiresFor(1))('failures between ranks, on %s', (_, start) => {
   const job = jobOn(start);
 
   test.each([

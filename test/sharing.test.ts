@@ -1,6 +1,6 @@
 import { launch } from 'starloom';
 import { programFile } from './support/processes';
-import { oneOfEachTransport } from './support/transports';
+import { threadsAndWiresFor, wiresFor } from './support/transports';
 
 const MIB = 2 ** 20;
 const jobOn =
@@ -8,7 +8,7 @@ const jobOn =
   (ranks, args, options = {}) =>
     start(programFile('sharing.mjs'), { ranks, workers: 1, args: [args].flat(), ...options });
 
-describe.each(oneOfEachTransport(0))('data on %s', (_, start) => {
+describe.each(threadsAndWiresFor(2))('data on %s', (_, start) => {
   const job = jobOn(start);
 
   test('a cached copy never outlives a reduction, a commuting task, or a change through a child', async () => {
@@ -102,7 +102,8 @@ describe('memory', () => {
   });
 });
 
-describe.each(oneOfEachTransport(1))('messages on %s', (transport, start) => {
+// These lean on the wire itself, so they get sockets and MPI.
+describe.each([...new Set([...threadsAndWiresFor(0), ...wiresFor(3)])])('messages on %s', (transport, start) => {
   const job = jobOn(start);
 
   test('arrive before their handles exist, and in the order of the calls', async () => {

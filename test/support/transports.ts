@@ -40,6 +40,10 @@ export const MPIRUNS = {
     '--mca',
     'btl',
     'self,vader',
+    // It would wait two seconds before it ends each job that fails.
+    '--mca',
+    'odls_base_sigkill_timeout',
+    '0',
   ],
   MPICH: ['mpirun.mpich'],
 };
@@ -96,24 +100,18 @@ export const WIRES = [
 export const TRANSPORTS = [['threads', launch], ...WIRES];
 
 /**
- * Threads, one kind of socket and one MPI library, for suites that start a job for each of many small cases. They take
- * turns, so that every wire gets some. EVERY_WIRE=1 gives each all of them.
+ * For suites that start a job for each of many cases that lie above the wire. They take turns, so that every wire gets
+ * some. THOROUGH=1 gives each all of them.
  */
-export function oneOfEachTransport(turn) {
-  const [threads, unix, tcp, ...libraries] = TRANSPORTS;
-  const library = libraries.length > 0 ? [libraries[turn % libraries.length]] : [];
-  return process.env.EVERY_WIRE ? TRANSPORTS : [threads, [tcp, unix][turn % 2], ...library];
-}
+export const wiresFor = (turn) => (process.env.THOROUGH ? WIRES : [WIRES[turn % WIRES.length]]);
+
+export const threadsAndWiresFor = (turn) => [TRANSPORTS[0], ...wiresFor(turn)];
 
 /** Where random programs run, beside threads. */
 export const LAYOUTS_ON_WIRES = [
   { ranks: 2, workers: 2 },
   { ranks: 6, workers: 1, placement: [0, 1, 1, 0, 2, 2], cacheBytes: 20_000 },
-].flatMap((layout, turn) =>
-  oneOfEachTransport(turn)
-    .slice(1)
-    .map(([transport, start]) => ({ transport, start, ...layout })),
-);
+].flatMap((layout, turn) => wiresFor(3 * turn).map(([transport, start]) => ({ transport, start, ...layout })));
 
 /** Each layout gets programs of its own. */
 export const seedFor = (transport, { ranks, workers }) =>
