@@ -6,7 +6,7 @@ import { hkdfSync } from 'node:crypto';
 import { launch } from 'starloom';
 import { CLI, STACK_FRAME, programFile, project, run, starloom } from './support/processes';
 import { eventually, start } from './support/running';
-import { KEY, MPIRUNS, WIRES, available, freePort, hasCommand } from './support/transports';
+import { KEY, MPIRUNS, WIRES, available, freePort, hasCommand, wiresFor } from './support/transports';
 
 const PROGRAM = programFile('cluster.mjs');
 const sorted = (text) => text.trim().split('\n').sort();
@@ -42,11 +42,14 @@ describe.each(WIRES)('over %s', (_, launchOn) => {
       expect(results).toEqual([2, 0, 0, 0, 0, 0, 0].map((copies) => ({ last: 7, copies })));
     },
   );
-
-  test('a flood of small messages reaches a busy rank, in order', async () => {
-    expect(await job([0, 1], 'flood')).toEqual([0, 200_000]);
-  });
 });
+
+test.each([...new Set([...wiresFor(0), ...wiresFor(2)])])(
+  'over %s, a flood of small messages reaches a busy rank, in order',
+  async (_, launchOn) => {
+    expect(await launchOn(PROGRAM, { placement: [0, 1], workers: 1, args: ['flood'] })).toEqual([0, 200_000]);
+  },
+);
 
 describe('local processes', () => {
   test('to seven other processes, the owner sends three copies, and the others relay four', async () => {

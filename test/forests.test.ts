@@ -1,12 +1,12 @@
 import { createRuntime, halo, launch } from 'starloom';
 import { programFile } from './support/processes';
-import { TRANSPORTS } from './support/transports';
+import { threadsAndWiresFor } from './support/transports';
 
 const PROGRAM = programFile('forests.mjs');
 const FIRST_SEED = 1000 * Number(process.env.SEED ?? 1);
 const CHECKS_PER_SEED = 20;
 
-describe.each(TRANSPORTS.map(([name, start], index) => [name, start, index]))('on %s', (transport, start, index) => {
+describe.each(threadsAndWiresFor(2))('on %s', (transport, start) => {
   const job = (placement, ...args) =>
     start(PROGRAM, {
       placement: [...placement].map((process) => (transport === 'threads' ? 0 : Number(process))),
@@ -15,7 +15,9 @@ describe.each(TRANSPORTS.map(([name, start], index) => [name, start, index]))('o
     });
 
   test('random forests and halos give what a plain model does', async () => {
-    expect(await job('0101', 'random', FIRST_SEED + 10 * index, 6)).toEqual(Array(4).fill(6 * CHECKS_PER_SEED));
+    expect(await job('0101', 'random', FIRST_SEED + 10 * transport.length, 6)).toEqual(
+      Array(4).fill(6 * CHECKS_PER_SEED),
+    );
   });
 
   // The figures are those of PETSc's tutorial ex1.

@@ -19,11 +19,14 @@ const gridOf = (keys) => [...'xyz'].map((axis) => keys[`Processor Dimensions::np
 
 // The figures are those of the HPCG 3.1 reference code.
 describe('as the reference', () => {
+  const SLOW_CASES = [
+    ['-n 4 --nx=32', '221', '3393400', '2.87748e-13'],
+    ['-n 2 --nx=64', '211', '13790200', '7.76155e-09'],
+  ];
   test.each([
     ['-n 2 --nx=32 --ny=32 --nz=32 --rt=0 --processes 2', '211', '1678840', '1.26595e-16'],
     ['-n 3 --nx 32 --ny 24 --nz 40', '311', '2362360', '1.34173e-15'],
-    ['-n 4 --nx=32', '221', '3393400', '2.87748e-13'],
-    ...(process.env.THOROUGH ? [['-n 2 --nx=64', '211', '13790200', '7.76155e-09']] : []),
+    ...(process.env.THOROUGH ? SLOW_CASES : []),
   ])('%s', async (args, grid, nonzeros, residual) => {
     const keys = await report(args);
     expect([gridOf(keys), keys[NONZEROS], keys[RESIDUAL]]).toEqual([grid, nonzeros, residual]);

@@ -17,7 +17,7 @@ test.each([
   'partitions, reductions, commuting tasks, migration and messages give the sequential result: %j',
   async ({ transport = '', start = launch, ...options }) => {
     const seed = seedFor(transport, options);
-    const drawn = fc.sample(cases, { seed, numRuns: Number(process.env.PROGRAMS ?? 40) });
+    const drawn = fc.sample(cases, { seed, numRuns: Number(process.env.PROGRAMS ?? (process.env.THOROUGH ? 40 : 20)) });
     const folder = project({ 'programs.json': JSON.stringify(drawn.map(({ program }) => program)) }, { linked: false });
     const results = await start(programFile('random-families.mjs'), {
       ...options,

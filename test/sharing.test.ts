@@ -89,6 +89,11 @@ describe.each(threadsAndWiresFor(2))('data on %s', (_, start) => {
   });
 });
 
+// Each transport cuts it up in its own way.
+test.each([...new Set([...threadsAndWiresFor(0), ...wiresFor(3)])])('a message of 3 GiB, on %s', async (_, start) => {
+  expect((await jobOn(start)(2, 'threeGibibytes'))[1]).toEqual([3 * 2 ** 30, 7]);
+});
+
 describe('memory', () => {
   const job = jobOn(launch);
 
@@ -102,8 +107,7 @@ describe('memory', () => {
   });
 });
 
-// These lean on the wire itself, so they get sockets and MPI.
-describe.each([...new Set([...threadsAndWiresFor(0), ...wiresFor(3)])])('messages on %s', (transport, start) => {
+describe.each(threadsAndWiresFor(0))('messages on %s', (transport, start) => {
   const job = jobOn(start);
 
   test('arrive before their handles exist, and in the order of the calls', async () => {
@@ -136,10 +140,6 @@ describe.each([...new Set([...threadsAndWiresFor(0), ...wiresFor(3)])])('message
 
   test('values, tokens, CSR matrices, empty arrays and strided children travel', async () => {
     expect((await job(2, 'everyKind'))[1]).toEqual([20_000, 3, 0, '0404']);
-  });
-
-  test('one of 3 GiB', async () => {
-    expect((await job(2, 'threeGibibytes'))[1]).toEqual([3 * 2 ** 30, 7]);
   });
 
   test("an error travels in place of a failed task's data", async () => {

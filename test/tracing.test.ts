@@ -6,7 +6,7 @@ import { ADAPTER, withGpu } from './support/gpu';
 import { CLI, STACK_FRAME, node, project, run, starloom } from './support/processes';
 import { start } from './support/running';
 import { WATCHED, outputs, readGraph, readTrace, summaryIn } from './support/traces';
-import { KEY, TRANSPORTS, available, freePort, hasCommand } from './support/transports';
+import { KEY, threadsAndWiresFor, available, freePort, hasCommand } from './support/transports';
 
 const total = (list, of) => list.reduce((sum, each) => sum + of(each), 0);
 
@@ -24,7 +24,7 @@ function expectRelayInOrder({ tasks, arrows }, ranks) {
   });
 }
 
-describe.each(TRANSPORTS)('over %s', (_, start) => {
+describe.each(threadsAndWiresFor(1))('over %s', (_, start) => {
   test('the trace, the report and the graph agree with stats()', async () => {
     const files = outputs();
     const stats = await start(WATCHED, { ranks: 3, workers: 1, args: ['relay', '2', '3000'], ...files });
