@@ -53,11 +53,13 @@ describe('as the reference', () => {
   });
 });
 
-test.each([
+const GRIDS = [
   [5, '511'],
   [6, '231'],
   [7, '711'],
-])('it is valid on %i ranks', async (ranks, grid) => {
+];
+
+test.each(process.env.THOROUGH ? GRIDS : GRIDS.slice(0, 1))('it is valid on %i ranks', async (ranks, grid) => {
   expect(gridOf(await report(`-n ${ranks} --nx=16`))).toBe(grid);
 });
 

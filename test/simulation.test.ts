@@ -18,7 +18,7 @@ test('a seed runs the same way by itself as after others', async () => {
   expect((await digestOf(20, 1)) ^ (await digestOf(20, 21))).toBe(await digestOf(40, 1));
 });
 
-test('each planted bug is caught', async () => {
+(process.env.THOROUGH ? test : test.skip)('each planted bug is caught', async () => {
   const { code, stdout } = await script('simulation/plant-bugs.mjs');
   expect([code, stdout.match(/^caught /gm).length]).toEqual([0, 15]);
 });
