@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import type PrettyBytes from 'pretty-bytes';
 import { UsageError } from '@starloom/diagnostics';
+import { procFigures } from './proc-files';
 
 const MIB = 2 ** 20;
 /** Asking the system takes as long as touching a few pages, so a heap asks for at least this much at a time. */
@@ -14,10 +14,7 @@ export function memoryLimitBytes(): number {
 
 /** What the process could still touch. Only Linux says how much of the machine's memory others have left. */
 function availableBytes(residentBytes: number): number {
-  const info = existsSync('/proc/meminfo') ? readFileSync('/proc/meminfo', 'utf8') : '';
-  const [free, swap] = ['MemAvailable', 'SwapFree'].map(
-    (key) => 1024 * Number(new RegExp(`^${key}: *(\\d+)`, 'm').exec(info)?.[1]),
-  );
+  const [free, swap] = procFigures('meminfo', 'MemAvailable:', 'SwapFree:').map((kibibytes) => 1024 * kibibytes);
   return Math.min(
     free + swap || Infinity,
     (process.constrainedMemory() || Infinity) - residentBytes,
