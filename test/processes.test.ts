@@ -223,8 +223,6 @@ describe('an application', () => {
       return rt.read(x).then(([value]) => value).finally(() => rt.close());
     }`,
   };
-  // A failure then shows what the tool said.
-  const PASSED = { code: 0, stdout: expect.any(String), stderr: expect.any(String) };
   const tool = (name) => path.join(ROOT, 'node_modules/.bin', name);
 
   test.each(['module', 'commonjs'])('under tsx, in a %s folder', async (type) => {
@@ -244,9 +242,9 @@ describe('an application', () => {
     });
     // Vitest leaves a package in node_modules to Node, but this one is only linked there.
     const args = [tool('vitest'), 'run', '--globals'];
-    expect(await node(args, { cwd, env: { ...process.env, NODE_V8_COVERAGE: path.join(cwd, 'coverage') } })).toEqual(
-      PASSED,
-    );
+    expect(
+      await node(args, { cwd, env: { ...process.env, NODE_V8_COVERAGE: path.join(cwd, 'coverage') } }),
+    ).toMatchObject({ code: 0 });
   });
 
   test("under jest's default settings, with coverage", async () => {
@@ -261,7 +259,7 @@ describe('an application', () => {
         await rt.close();
       }, 60_000);`,
     });
-    expect(await node([tool('jest'), '--coverage'], { cwd })).toEqual(PASSED);
+    expect(await node([tool('jest'), '--coverage'], { cwd })).toMatchObject({ code: 0 });
   });
 
   test('given on the command line', async () => {
