@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import pino from 'pino';
-import { codelet, createRuntime, TaskError, UsageError } from 'starloom';
+import { codelet, createRuntime, halo, starForest, TaskError, UsageError } from 'starloom';
 
 const k = require('./programs/kernels.cjs');
 
@@ -285,6 +285,9 @@ describe('misuse', () => {
     ['a Task', () => ({ result: rt.submit(k.echo, 1) })],
     ['a Task', () => [rt.read(rt.vector(1))]],
     ['a Task', () => [rt.comm.barrier()]],
+    ['a runtime', () => ({ rt })],
+    ['a star forest', () => starForest(rt.comm, { roots: 1, remoteRanks: [0], remoteIndices: [0] })],
+    ['a halo', () => halo(rt.comm, { owned: 1, ghosts: [] })],
     ['a communicator', () => rt.comm],
     ['a communicator', () => rt.comm.cartesian([1])],
   ])('%s among plain data is refused by name, before the shared memory behind it is copied', async (name, make) => {

@@ -5,5 +5,8 @@
 export const Uncopyable = {
   handle: Symbol('a handle'),
   task: Symbol('a Task that was not awaited'),
+  runtime: Symbol('a runtime'),
   communicator: Symbol('a communicator'),
+  forest: Symbol('a star forest'),
+  halo: Symbol('a halo'),
 };

@@ -1,6 +1,6 @@
 import { Coherence, EVERYWHERE, LOCAL, type Entry, type Split } from '@starloom/coherence';
 import { Trail, type Group } from '@starloom/comm';
-import { UsageError, checkInteger, checkOptions, show, type Logger } from '@starloom/diagnostics';
+import { Uncopyable, UsageError, checkInteger, checkOptions, show, type Logger } from '@starloom/diagnostics';
 import { Kind, MAX_ELEMENTS, checkShape, examine, type Region } from '@starloom/memory';
 import {
   Access,
@@ -24,6 +24,7 @@ const NO_OPTIONS = {};
 
 /** The `Runtime` that users hold. It checks their arguments, and passes the calls on. */
 export class RankRuntime {
+  readonly uncopyable = Uncopyable.runtime;
   readonly rank: number;
   readonly size: number;
   readonly workers: number;

@@ -1,5 +1,5 @@
 import { allGatherAny, type Group, type Steps, type Strand } from '@starloom/comm';
-import { UsageError, checkBoolean, checkInteger, checkOptions, show } from '@starloom/diagnostics';
+import { Uncopyable, UsageError, checkBoolean, checkInteger, checkOptions, show } from '@starloom/diagnostics';
 import {
   MAX_NODES,
   attempt,
@@ -88,6 +88,7 @@ function hasRowsOf(shape: readonly number[], wanted: readonly number[]): boolean
 
 /** What the user holds as a `Halo`. */
 class UserHalo implements Halo {
+  readonly uncopyable = Uncopyable.halo;
   readonly #calls: ForestCalls;
   /** Null for a vector. */
   readonly #block: Block | null;

@@ -1,5 +1,5 @@
 import { signatureOf, type CollectiveName, type Steps, type Strand } from '@starloom/comm';
-import { UsageError, checkOptions, show } from '@starloom/diagnostics';
+import { Uncopyable, UsageError, checkOptions, show } from '@starloom/diagnostics';
 import {
   attempt,
   checkGraph,
@@ -30,6 +30,7 @@ export async function plantForest(context: Context, options: unknown): Promise<S
 
 /** What the user holds as a `StarForest`. */
 class UserForest implements StarForest {
+  readonly uncopyable = Uncopyable.forest;
   readonly #calls: ForestCalls;
   #apart: boolean | undefined;
 
