@@ -5,7 +5,7 @@ import { procFigures } from './proc-files';
 /** A thread's code range, stack and allocator take 0.6 GiB, and it may start another for its module hooks. */
 const THREAD_BYTES = 1.25 * 2 ** 30;
 
-let starting = 0;
+const starting = new Set<Worker>();
 
 /** What `ulimit -v` allows. */
 export function addressLimitBytes(): number {
@@ -16,10 +16,11 @@ export function addressLimitBytes(): number {
 export function withRoomForThread(start: () => Worker): Worker {
   const limit = addressLimitBytes();
   if (limit === Infinity) return start();
-  if (1024 * procFigures('self/status', 'VmSize:')[0] + (starting + 1) * THREAD_BYTES > limit) {
+  if (1024 * procFigures('self/status', 'VmSize:')[0] + (starting.size + 1) * THREAD_BYTES > limit) {
     throw new UsageError('There is no address space for another thread. Lift the limit: ulimit -v unlimited.');
   }
   const thread = start();
-  starting++;
-  return thread.once('online', () => starting--);
+  const forget = (): void => void starting.delete(thread);
+  starting.add(thread);
+  return thread.once('online', forget).once('exit', forget);
 }
