@@ -8,6 +8,8 @@ const MIN_CHUNK_BYTES = 2 ** 17;
 /** Few enough to be counted in five bits, and to cost little beside their copying. */
 const MAX_CHUNKS = 16;
 const SPINS = 20_000;
+/** Then the helper has lost its core. It wakes nobody, since that would take V8's one lock for futexes at every copy. */
+const NAP_MS = 0.05;
 
 const enum Word {
   /** The copy's number (21 bits), and how many of its chunks have been taken from the back (5) and from the front (5). */
@@ -53,16 +55,10 @@ export class JointCopy {
     }
   }
 
-  /** The same on the sender, which then wakes the receiver, should that have gone to sleep. */
-  help(number: number, from: Region, to: Region, fromBack: boolean): void {
-    this.join(number, from, to, fromBack);
-    Atomics.notify(this.words, Word.Finished);
-  }
-
   /** On the receiver: waits for the chunk that a helper may still be copying. */
   close(chunks: number): void {
     for (let spin = 0, finished; (finished = Atomics.load(this.words, Word.Finished)) < chunks; spin++) {
-      if (spin > SPINS) Atomics.wait(this.words, Word.Finished, finished);
+      if (spin > SPINS) Atomics.wait(this.words, Word.Finished, finished, NAP_MS);
     }
   }
 }

@@ -142,7 +142,7 @@ export class ThreadTransport implements Transport {
 
   private help(borrower: number, copy: number, address: Region): void {
     const to = this.readAddress(address);
-    this.inboxOf(borrower).jointCopy.help(copy, this.loans.get(this.address.loan)!.payload, to, this.rank > borrower);
+    this.inboxOf(borrower).jointCopy.join(copy, this.loans.get(this.address.loan)!.payload, to, this.rank > borrower);
   }
 
   /** Leaves the loan and its priority in `address`. */
