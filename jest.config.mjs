@@ -1,3 +1,7 @@
+// Each of the tests' thousands of processes would parse these, which doubles Node's start. Only npm gets them back.
+process.env.CERTS_FOR_NPM ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 // Threads load modules by themselves, past jest's transform, so tests reach other workspaces through their builds.
 export default {
   roots: ['packages', 'test'],

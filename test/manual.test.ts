@@ -8,6 +8,8 @@ const pagesIn = (folder: string): string[] =>
     .filter((name) => name.endsWith('.md'))
     .map((name) => path.join(folder, name));
 const PAGES = ['README.md', ...pagesIn('docs'), ...pagesIn('docs/api')];
+/** The one that a reader would install. types.test.ts tries the one before. */
+const NEWEST_TSC = path.join(ROOT, 'node_modules/typescript-native/bin/tsc');
 
 // An example's first line is a comment: its file's name, or the command that runs it, which ends in that name.
 const examples = PAGES.flatMap((page) => {
@@ -31,7 +33,7 @@ test("the examples in TypeScript pass the tutorial's type check", async () => {
   const [, settings] = /^```json\n([^]*?)^```/m.exec(read('docs/tutorial.md'));
   const cwd = project({ ...sources, 'package.json': '{ "type": "module" }', 'tsconfig.json': settings });
   symlinkSync(path.join(ROOT, 'node_modules/@types'), path.join(cwd, 'node_modules/@types'));
-  expect(await node([require.resolve('typescript/bin/tsc')], { cwd })).toEqual({ code: 0, stdout: '', stderr: '' });
+  expect(await node([NEWEST_TSC], { cwd })).toEqual({ code: 0, stdout: '', stderr: '' });
 });
 
 function anchorsIn(text: string): string[] {

@@ -10,6 +10,7 @@ const env = Object.fromEntries(
 );
 // The clone's build then compiles only what this checkout has not.
 env.TURBO_CACHE_DIR = path.join(ROOT, '.turbo/cache');
+env.NODE_EXTRA_CA_CERTS = process.env.CERTS_FOR_NPM;
 
 async function succeed(cwd, command, ...args) {
   const { code, stdout, stderr } = await run(command, args, { cwd, env, timeout: TIMEOUT_MS });
