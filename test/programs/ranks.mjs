@@ -124,7 +124,12 @@ const programs = {
     const sum = rt.vector(1, { owner: 1 });
     let most = 0;
     rt.on('transfer', () => (most = Math.max(most, rt.stats().heapBytes)));
-    rt.submit(k.incrementLater, sum, 300);
+    // Reads nothing until half a megabyte has come ahead of it, and then leaves time for too much to come.
+    rt.acquire(sum, 'rw', async (view) => {
+      while (most <= 2 ** 19) await delay(10);
+      await delay(200);
+      view[0]++;
+    });
     for (let step = 0; step < 200; step++) {
       rt.submit(k.increment, handles[step % handles.length]);
       rt.submit(k.addTo, handles[step % handles.length], sum);
