@@ -2,9 +2,9 @@ import {
   Kind,
   byteLengthOf,
   cloneRegion,
-  contiguous,
   copyPieces,
   detachViews,
+  joinPieces,
   packValue,
   type Region,
   type Value,
@@ -84,9 +84,7 @@ export class Visits {
     return this.perform(entry, Access.Write, entry.owner, (datum) => {
       const byteLength = pieces.reduce((sum, piece) => sum + byteLengthOf(piece), 0);
       scheduler.device?.outdate(datum);
-      const kept = scheduler.isUnused(datum) ? null : contiguous(new ArrayBuffer(byteLength), 0, byteLength);
-      if (kept) copyPieces(pieces, kept, 'gather');
-      const value = kept ? [kept] : pieces;
+      const value = scheduler.isUnused(datum) ? pieces : [joinPieces(pieces)];
       return {
         describe: () => `a write to ${entry}`,
         start: (operation) => {

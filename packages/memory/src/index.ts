@@ -37,7 +37,7 @@ export {
   type DenseView,
   type Reduction,
 } from './elementwise';
-export { checkShape, copyPieces, examine, type UserData } from './user-data';
+export { checkShape, copyPieces, joinPieces, examine, type UserData } from './user-data';
 export { cutPart, pastePart } from './parts';
 export { SparseMap } from './sparse-map';
 export { enlargeSendBuffer, yieldCore } from './libc';

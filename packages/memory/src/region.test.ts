@@ -1,6 +1,7 @@
+import { types } from 'node:util';
 import fc from 'fast-check';
 import { Claims } from './claims';
-import { contiguous, copyRegion, fillArray, strided, wordsOf } from './region';
+import { cloneRegion, contiguous, copyRegion, fillArray, strided, wordsOf } from './region';
 
 const SIZE = 512;
 const placesOf = ({ byteOffset, rows, rowBytes, strideBytes }) =>
@@ -57,5 +58,18 @@ test('a fill sets exactly its array, however long', () => {
       expect(whole.findIndex((x, at) => x !== (at >= start && at < start + length ? 7 : 0))).toBe(-1);
     }),
     { numRuns: 20 },
+  );
+});
+
+test('a clone owns a buffer that holds its bytes and no others, however long', () => {
+  fc.assert(
+    fc.property(placing, fc.nat(5), fc.nat(30_000), fc.boolean(), (place, rows, rowBytes, shared) => {
+      const source = new Uint8Array(16 + rows * (rowBytes + 3)).map((_, at) => 1 + (at % 251));
+      const region = regionAt(source.buffer, place, rows, rowBytes);
+      const { buffer } = cloneRegion(region, shared);
+      expect(types.isSharedArrayBuffer(buffer)).toBe(shared);
+      expect(Buffer.from(buffer).equals(Buffer.from(placesOf(region).map((at) => source[at])))).toBe(true);
+    }),
+    { numRuns: 30, examples: [[{ offset: 2, gap: 3 }, 5, 30_000, false]] },
   );
 });

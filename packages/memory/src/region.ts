@@ -1,3 +1,4 @@
+import { constants } from 'node:buffer';
 import { copyLong, preferHugePages } from './libc';
 
 /** Bytes in a buffer: `rows` runs of `rowBytes`, each `strideBytes` after the one before. */
@@ -113,11 +114,19 @@ export function fillArray(array: Float64Array | Int32Array, value: number): void
   }
 }
 
+/** A buffer of its own, for a caller that overwrites all of it at once: a long one is not zeroed first. */
+export function regionToFill(byteLength: number, shared = false): Region {
+  let buffer: ArrayBufferLike;
+  if (shared) buffer = new SharedArrayBuffer(byteLength);
+  else if (byteLength < MIN_LONG_BYTES || byteLength > constants.MAX_LENGTH) buffer = new ArrayBuffer(byteLength);
+  else buffer = Buffer.allocUnsafeSlow(byteLength).buffer;
+  if (byteLength >= MIN_HUGE_BYTES) preferHugePages(buffer, 0);
+  return contiguous(buffer, 0, byteLength);
+}
+
 /** A compact copy in a buffer of its own. */
-export function cloneRegion(region: Region, kind: new (byteLength: number) => ArrayBufferLike = ArrayBuffer): Region {
-  const byteLength = byteLengthOf(region);
-  const copy = contiguous(new kind(byteLength), 0, byteLength);
-  if (byteLength >= MIN_HUGE_BYTES) preferHugePages(copy.buffer, 0);
+export function cloneRegion(region: Region, shared = false): Region {
+  const copy = regionToFill(byteLengthOf(region), shared);
   copyRegion(region, copy);
   return copy;
 }

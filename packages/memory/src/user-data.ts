@@ -11,7 +11,7 @@ import {
   type Matrix,
   type Tensor,
 } from './layout';
-import { byteLengthOf, contiguous, copyRegion, regionOfArray, strided, type Region } from './region';
+import { byteLengthOf, contiguous, copyRegion, regionOfArray, regionToFill, strided, type Region } from './region';
 
 /** The user's own data: what it is, and the pieces of memory that make up its compact form, in order. */
 export interface UserData {
@@ -112,11 +112,18 @@ function examineCsr(
   };
 }
 
+/** A copy of pieces, end to end, in a buffer of its own. */
+export function joinPieces(pieces: readonly Region[]): Region {
+  const whole = regionToFill(pieces.reduce((sum, piece) => sum + byteLengthOf(piece), 0));
+  copyPieces(pieces, whole, 'gather');
+  return whole;
+}
+
 /** Copies between pieces and the region that holds them end to end, or in its rows. */
 export function copyPieces(pieces: readonly Region[], whole: Region, direction: 'gather' | 'scatter'): void {
   const copy = direction === 'gather' ? copyRegion : (piece: Region, part: Region): void => copyRegion(part, piece);
   if (pieces.length === 1) return copy(pieces[0], whole);
-  const compact = whole.rows === 1 ? whole : contiguous(new ArrayBuffer(byteLengthOf(whole)), 0, byteLengthOf(whole));
+  const compact = whole.rows === 1 ? whole : regionToFill(byteLengthOf(whole));
   if (compact !== whole && direction === 'scatter') copyRegion(whole, compact);
   let at = compact.byteOffset;
   for (const piece of pieces) {

@@ -3,8 +3,8 @@ import {
   byteLengthOf,
   cloneRegion,
   contiguous,
-  copyPieces,
   copyRegion,
+  joinPieces,
   wordsOf,
   type Heap,
   type Region,
@@ -163,10 +163,7 @@ export class ProcessTransport implements Transport {
     const pieces = this.fragments.size === 0 ? undefined : this.fragments.get(source);
     if (!pieces) return last;
     this.fragments.delete(source);
-    const bytes = pieces.length * Frame.MaxPayloadBytes + byteLengthOf(last);
-    const whole = contiguous(new ArrayBuffer(bytes), 0, bytes);
-    copyPieces([...pieces, last], whole, 'gather');
-    return whole;
+    return joinPieces([...pieces, last]);
   }
 
   private offered(source: number, payload: Region): Body {

@@ -93,7 +93,7 @@ export class ThreadTransport implements Transport {
   post(dest: number, header: Header, payload: Region | null): void {
     if (payload === null || byteLengthOf(payload) <= MAX_PAYLOAD_BYTES)
       this.write(dest, Manner.Inline, header, payload);
-    else this.writeAddress(dest, Manner.Remote, header, cloneRegion(payload, SharedArrayBuffer), NO_LOAN, 0);
+    else this.writeAddress(dest, Manner.Remote, header, cloneRegion(payload, true), NO_LOAN, 0);
   }
 
   lend(dest: number, header: Header, payload: Region, priority: number, returned: () => void): void {
