@@ -13,6 +13,13 @@ export default defineConfig(
       eqeqeq: ['error', 'always', { null: 'ignore' }],
       // Heavy modules are required on first use, to keep threads quick to start.
       '@typescript-eslint/no-require-imports': 'off',
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'ExpressionStatement > CallExpression[callee.object.name="fc"][callee.property.name="assert"]',
+          message: 'Await it, or its test cannot fail.',
+        },
+      ],
     },
   },
   {

@@ -184,9 +184,9 @@ describe('joining by hand', () => {
 
   test('a process of another version fails the job', async () => {
     const first = member(0);
-    const greeting = Buffer.from('Starloom 99.0.0 on Node 20');
+    const greeting = Buffer.from('Starloom 99.0.0 on Node 26');
     (await withKey()).end(Buffer.concat([Buffer.from(Uint32Array.of(greeting.length).buffer), greeting]));
-    await expectRefusal(first, /runs Starloom 99.0.0 on Node 20, but this one runs Starloom \d/);
+    await expectRefusal(first, /runs Starloom 99.0.0 on Node 26, but this one runs Starloom \d/);
   });
 
   test('so does one with other settings', async () => {

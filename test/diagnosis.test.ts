@@ -1,6 +1,6 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { CLI, node, programFile, project, starloom } from './support/processes';
 import { cases } from './support/random-families';
@@ -188,7 +188,7 @@ describe('the checking mode', () => {
   );
 
   test('changes no result, and accuses no sound kernel', async () => {
-    const drawn = fc.sample(cases, 12);
+    const drawn = await fc.sample(cases, { numRuns: 12 });
     const folder = project({ 'programs.json': JSON.stringify(drawn.map(({ program }) => program)) }, { linked: false });
     const results = await launch(programFile('random-families.mjs'), {
       ranks: 2,

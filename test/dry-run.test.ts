@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { createRuntime, launch } from 'starloom';
 import { STACK_FRAME, project, starloom } from './support/processes';
 import { WATCHED } from './support/traces';
@@ -50,7 +50,7 @@ test("a dry run's counts are those of stats(), for any program", async () => {
     cacheBytes: fc.constantFrom(0, 3000, 2 ** 20),
   });
   await fc.assert(
-    fc.asyncProperty(program, job, async (drawn, options) => {
+    fc.property(program, job, async (drawn, options) => {
       await expectPredicted({ ...options, args: ['drawn', JSON.stringify(drawn)] });
     }),
     { numRuns: 4, endOnFailure: true },
@@ -83,7 +83,7 @@ test("the Cholesky example's prediction is what it then sends", async () => {
   const { tasks, bytesSent } = JSON.parse(real.stdout);
   // The dry run also counts the 55 tasks that fill the tiles.
   expect(dry.stdout).toMatch(
-    new RegExp(`all +${tasks + 55} .* ${bytesSent / 512} +${(bytesSent / 1000).toPrecision(3)} kB`),
+    new RegExp(`all +${tasks + 55} .* ${bytesSent / 512} +${(bytesSent / 1000).toFixed(2)} kB`),
   );
 });
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { withGpu, withQuirks } from './support/gpu';
 import { programFile, project } from './support/processes';

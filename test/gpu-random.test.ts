@@ -1,5 +1,5 @@
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { withGpu } from './support/gpu';
 import { programFile, project } from './support/processes';
@@ -17,8 +17,8 @@ withGpu('with tasks placed at random on the CPU or the GPU', () => {
     async ({ memoryBytes, ...options }) => {
       const seed = 100 * fc.readConfigureGlobal().seed + 10 * options.ranks + options.workers;
       const numRuns = Number(process.env.PROGRAMS ?? 10);
-      const wholes = fc.sample(program, { seed, numRuns });
-      const families = fc.sample(cases, { seed, numRuns });
+      const wholes = await fc.sample(program, { seed, numRuns });
+      const families = await fc.sample(cases, { seed, numRuns });
       const job = { memoryBytes, seed, wholes, families: families.map((each) => each.program) };
       const folder = project({ 'job.json': JSON.stringify(job) }, { linked: false });
       const ranks = await launch(programFile('gpu-random.mjs'), { ...options, args: [path.join(folder, 'job.json')] });

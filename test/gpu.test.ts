@@ -52,7 +52,7 @@ describe('with no GPU', () => {
 
   test('misuse does not compile, and the types need neither webgpu nor a browser', async () => {
     const options =
-      '--ignoreConfig --noEmit --strict --declaration --module node20 --lib es2023,esnext.disposable --types node';
+      '--ignoreConfig --noEmit --strict --declaration --module nodenext --lib es2025,esnext.disposable --types node';
     const args = [require.resolve('typescript/bin/tsc'), ...options.split(' '), 'test/types/gpu.mts'];
     expect(await node(args, { cwd: ROOT })).toEqual({ code: 0, stdout: '', stderr: '' });
   });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { STACK_FRAME, node, project, starloom } from './support/processes';
 
 async function example(args, files = {}) {
@@ -40,8 +40,9 @@ describe('solve', () => {
   ])('%s gives back the x of a random %s file, whose repeated entries add up', async (job, kind) => {
     const n = 60;
     const index = fc.integer({ min: 1, max: n });
-    const edges = fc.sample(fc.tuple(index, index, fc.integer({ min: -9, max: 9 })), 150).filter(([i, j]) => i > j);
-    const x = fc.sample(fc.integer({ min: -99, max: 99 }), n);
+    const drawn = await fc.sample(fc.tuple(index, index, fc.integer({ min: -9, max: 9 })), { numRuns: 150 });
+    const edges = drawn.filter(([i, j]) => i > j);
+    const x = await fc.sample(fc.integer({ min: -99, max: 99 }), { numRuns: n });
     const entries = [
       ...x.map((_, i) => [i + 1, i + 1, 1]),
       ...edges.flatMap(([i, j, value]) => [

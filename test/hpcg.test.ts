@@ -1,5 +1,5 @@
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { STACK_FRAME, programFile, project, starloom } from './support/processes';
 
@@ -76,7 +76,7 @@ test('the tuned kernels equal the plain ones on matrices that come from no grid'
       rows: fc.integer({ min, max }),
       edges: fc.array(fc.tuple(fc.nat(9999), fc.nat(9999)), { maxLength: 10 * max, size: 'max' }),
     });
-  const hierarchies = fc.sample(fc.tuple(level(30, 300), level(8, 30), level(1, 8)), 25);
+  const hierarchies = await fc.sample(fc.tuple(level(30, 300), level(8, 30), level(1, 8)), { numRuns: 25 });
   for (const pairs of await part('compare', hierarchies, { ranks: 3 })) {
     expect(pairs).toHaveLength(75);
     for (const [plain, tuned] of pairs) expect(tuned / plain).toBeCloseTo(1, 11);
@@ -154,7 +154,7 @@ describe('a size that cannot run is refused before anything is made', () => {
   test.each([
     ['--nx=32 --ny=20', /ny is 20, but it must be divisible by 8.*Take 16 or 24/],
     ['--nx=2048', /2048 × 2048 × 2048 is too large for 32-bit indices/],
-    ['--nx=200', /each of the 2 ranks of this host takes 16.\d GB of memory, and there are 4 GB/],
+    ['--nx=200', /each of the 2 ranks of this host takes 16\.\d+ GB of memory, and there are 4 GB/],
   ])('%s', async (args, message) => {
     const cwd = project({ 'small.cjs': "require('node:os').totalmem = () => 4e9;" });
     const env = { ...process.env, NODE_OPTIONS: '--require ./small.cjs' };

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { createRuntime, launch } from 'starloom';
 import { TiledMatrix, cholesky, logDeterminant, multiply, solveTriangular } from 'starloom/linalg';
 import { KERNELS } from './support/blas';
@@ -55,7 +55,8 @@ for (const [kernels, describeKernels] of KERNELS) {
       [1, 2],
       [4, 1],
     ])('Cholesky, solves and products equal plain loops, on %i ranks of %i workers', async (ranks, workers) => {
-      const problems = fc.sample(problem, { numRuns: 30, seed: fc.readConfigureGlobal().seed + ranks }).map((drawn) => {
+      const sample = await fc.sample(problem, { numRuns: 30, seed: fc.readConfigureGlobal().seed + ranks });
+      const problems = sample.map((drawn) => {
         const spd = times(drawn.factor, transposed(drawn.factor));
         return { ...drawn, kernels, spd, rhs: times(spd, drawn.solution) };
       });

@@ -234,6 +234,18 @@ describe('an application', () => {
     expect(await node([tool('tsx'), 'app.ts'], { cwd })).toEqual({ code: 0, stdout: '42\n', stderr: '' });
   });
 
+  test("under Node's own type stripping", async () => {
+    const cwd = project({
+      ...LIBRARY_USER,
+      'package.json': '{ "type": "module" }',
+      'set.ts': `import { codelet } from 'starloom';
+      export const set = codelet(import.meta, ['w'], (x: Float64Array, value: number) => void (x[0] = value));`,
+      'use.ts': LIBRARY_USER['use.ts'].replace('./set', './set.ts'),
+      'app.ts': `import { answer } from './use.ts'; console.log(await answer());`,
+    });
+    expect(await node(['app.ts'], { cwd })).toEqual({ code: 0, stdout: '42\n', stderr: '' });
+  });
+
   test('under vitest, with V8 coverage on', async () => {
     const cwd = project({
       ...LIBRARY_USER,
@@ -256,6 +268,10 @@ describe('an application', () => {
         const x = rt.vector(1);
         rt.submit(require('./set').set, x, 42);
         expect(await rt.read(x)).toEqual(Float64Array.of(42));
+        const [from, into] = [new Float64Array(2 ** 18).fill(7), new Float64Array(2 ** 18)];
+        await rt.comm.sendRecv(from, 0, into, 0);
+        expect(into.at(-1)).toBe(7);
+        expect(Object.keys({ ...require('starloom/linalg'), ...require('starloom/gpu') })).toContain('cholesky');
         await rt.close();
       }, 60_000);`,
     });

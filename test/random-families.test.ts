@@ -1,5 +1,5 @@
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { programFile, project } from './support/processes';
 import { cases } from './support/random-families';
@@ -17,7 +17,10 @@ test.each([
   'partitions, reductions, commuting tasks, migration and messages give the sequential result: %j',
   async ({ transport = '', start = launch, ...options }) => {
     const seed = seedFor(transport, options);
-    const drawn = fc.sample(cases, { seed, numRuns: Number(process.env.PROGRAMS ?? (process.env.THOROUGH ? 40 : 20)) });
+    const drawn = await fc.sample(cases, {
+      seed,
+      numRuns: Number(process.env.PROGRAMS ?? (process.env.THOROUGH ? 40 : 20)),
+    });
     const folder = project({ 'programs.json': JSON.stringify(drawn.map(({ program }) => program)) }, { linked: false });
     const results = await start(programFile('random-families.mjs'), {
       ...options,

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { programFile } from './support/processes';
 import { program, sequential } from './support/random-programs';
@@ -20,7 +20,7 @@ test.each([
   'random programs give the sequential result on every rank, and leave nothing behind: %j',
   async ({ transport = '', start = launch, ...options }) => {
     const seed = seedFor(transport, options);
-    const programs = fc.sample(program, { seed, numRuns: 25 });
+    const programs = await fc.sample(program, { seed, numRuns: 25 });
     const results = await start(programFile('random.mjs'), { ...options, args: [JSON.stringify(programs)] });
     programs.forEach((each, index) => {
       const expected = JSON.stringify(sequential(each));

@@ -1,5 +1,5 @@
 // The ways round the graph and the heap that only some tasks take must give what the long ways give.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { programFile } from './support/processes';
 
@@ -12,7 +12,7 @@ describe.each([1, 2])('with %i workers', (workers) => {
     // Runs of one step, since a change of mode leaves the short way.
     const runs = fc.array(fc.tuple(step, fc.integer({ min: 1, max: 6 })), { minLength: 2, maxLength: 5 });
     await fc.assert(
-      fc.asyncProperty(runs, async (drawn) => {
+      fc.property(runs, async (drawn) => {
         const steps = drawn.flatMap(([each, count]) => Array(count).fill(each));
         const [values, model] = await job(workers, 'tiny', steps, 2048);
         expect(values).toEqual(model);
@@ -26,7 +26,7 @@ describe.each([1, 2])('with %i workers', (workers) => {
   });
 
   test('values keep their contents and give their memory back, whether or not they fit where they lie', async () => {
-    const lengths = fc.sample(fc.oneof(fc.integer({ min: -1, max: 130 }), fc.nat(5000)), 2000);
+    const lengths = await fc.sample(fc.oneof(fc.integer({ min: -1, max: 130 }), fc.nat(5000)), { numRuns: 2000 });
     expect(await job(workers, 'values', lengths)).toEqual({ seen: [-1, ...lengths.slice(0, -1)], leaked: 0 });
   });
 

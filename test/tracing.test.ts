@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { ADAPTER, withGpu } from './support/gpu';
 import { CLI, STACK_FRAME, node, project, run, starloom } from './support/processes';
@@ -173,7 +173,7 @@ test('the graph has the edges of a sequential model, however tasks are placed', 
     spread: fc.constant(null),
   });
   await fc.assert(
-    fc.asyncProperty(program, fc.boolean(), async (drawn, dryRun) => {
+    fc.property(program, fc.boolean(), async (drawn, dryRun) => {
       const { graph } = outputs();
       await launch(WATCHED, { ranks: 3, workers: 1, args: ['drawn', JSON.stringify(drawn)], graph, dryRun });
       const writers = [];

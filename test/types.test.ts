@@ -3,7 +3,7 @@ import path from 'node:path';
 import { ROOT, node } from './support/processes';
 
 const OPTIONS =
-  '--ignoreConfig --noEmit --strict --declaration --module node20 --lib es2023,esnext.disposable --types node';
+  '--ignoreConfig --noEmit --strict --declaration --module nodenext --lib es2025,esnext.disposable --types node';
 const compile = (file: string) =>
   node([require.resolve('typescript/bin/tsc'), ...OPTIONS.split(' '), file], { cwd: ROOT });
 

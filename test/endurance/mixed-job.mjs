@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { cases, program, sequential } from '../simulation/models.mjs';
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
@@ -13,13 +13,9 @@ const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 export const folder = mkdtempSync('/tmp/sl-');
 process.on('exit', () => rmSync(folder, { recursive: true }));
 
-const tasks = fc
-  .sample(program, { seed: 1, numRuns: 40 })
-  .map((program) => ({ program, expected: sequential(program) }));
-writeFileSync(
-  `${folder}/programs.json`,
-  JSON.stringify({ tasks, families: fc.sample(cases, { seed: 1, numRuns: 40 }) }),
-);
+const draw = (arbitrary) => fc.sample(arbitrary, { seed: 1, numRuns: 40 });
+const tasks = (await draw(program)).map((program) => ({ program, expected: sequential(program) }));
+writeFileSync(`${folder}/programs.json`, JSON.stringify({ tasks, families: await draw(cases) }));
 
 export function startJob(launcher, options, seconds, env = {}) {
   const [command, ...args] = [

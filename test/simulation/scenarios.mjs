@@ -1,6 +1,6 @@
 // What the simulation runs. Each draws a program, and gives its `main` and a `judge` of the job's outcome.
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import * as starloom from 'starloom';
 import { everyCollective } from '../programs/collectives.mjs';
 import { checkForest, checkGridHalo, checkVectorHalo } from '../programs/forest-model.cjs';
@@ -10,7 +10,8 @@ import { run as runTasks } from '../programs/random.mjs';
 import { cases, program, sequential } from './models.mjs';
 import { WRONG_TAG, drawMessages, exchangeMessages } from './messages.mjs';
 
-const sample = (arbitrary, dice) => fc.sample(fc.noBias(arbitrary), { seed: dice.below(2 ** 31), numRuns: 1 })[0];
+const sample = async (arbitrary, dice) =>
+  (await fc.sample(fc.noBias(arbitrary), { seed: dice.below(2 ** 31), numRuns: 1 }))[0];
 const text = JSON.stringify;
 
 function succeeds(expected) {
@@ -30,8 +31,8 @@ function fails(name, pattern) {
 }
 
 /** Long bursts only now and then, since they take most of the time. */
-function drawTasks(dice, size) {
-  const { handles, calls } = sample(program, dice);
+async function drawTasks(dice, size) {
+  const { handles, calls } = await sample(program, dice);
   const longest = dice.below(40) === 0 && size < 10 ? Infinity : 12;
   const spread = (rank) => (rank === null ? null : rank * (1 + (size >> 3)));
   return {
@@ -43,13 +44,13 @@ function drawTasks(dice, size) {
 }
 
 export const SCENARIOS = {
-  tasks(dice, size) {
-    const drawn = drawTasks(dice, size);
+  async tasks(dice, size) {
+    const drawn = await drawTasks(dice, size);
     return { main: (rt) => runTasks(rt, drawn), judge: succeeds(sequential(drawn)) };
   },
 
-  partitions(dice) {
-    const { program, expected } = sample(cases, dice);
+  async partitions(dice) {
+    const { program, expected } = await sample(cases, dice);
     return { main: (rt) => runFamilies(rt, program), judge: succeeds(expected) };
   },
 
@@ -78,8 +79,8 @@ export const SCENARIOS = {
   },
 
   /** One rank leaves out a call, or makes it twice. After that, no read may end on a rank that differs from the owner. */
-  'ranks that differ'(dice, size) {
-    const { handles, calls } = drawTasks(dice, size);
+  async 'ranks that differ'(dice, size) {
+    const { handles, calls } = await drawTasks(dice, size);
     const isRead = ({ call }) => call === 'read' || call === 'awaitRead';
     const place = dice.below(calls.length + 1);
     const odd =

@@ -34,7 +34,7 @@ export async function simulate(seed) {
   const setting = drawSetting(seed, dice);
   const world = new World(dice);
   try {
-    const { main, judge } = SCENARIOS[setting.name](dice, setting.placement.length);
+    const { main, judge } = await SCENARIOS[setting.name](dice, setting.placement.length);
     const outcome = await runJob(world, setting, main);
     const died = setting.death !== undefined && outcome.error?.name === 'RankError';
     if (died) assert.equal(outcome.error.rank, setting.death.rank);

@@ -1,5 +1,5 @@
 // Random programs on partitions, and what they should give.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 const { SIGNATURES, blend, placesOf } = require('../programs/family-kernels.cjs');
 

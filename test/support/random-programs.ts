@@ -1,5 +1,5 @@
 // Random programs on whole handles, and what they should give.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 const { SIGNATURES, stir } = require('../programs/random-kernels.cjs');
 

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
 import { deserialize } from 'node:v8';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { launch } from 'starloom';
 import { node, programFile, project, run } from './processes';
 

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 import { listDevices } from '@starloom/gpu';
 import { resolveKernels } from '@starloom/linalg';
 import { detectLauncher, inspectMachine, type Machine } from '@starloom/runtime/host';
@@ -18,21 +18,21 @@ export interface Check {
   readonly advice?: string;
 }
 
-function cores({ cores: { usable, allowed, quota } }: Machine): Check {
+function cores({ cores: { usable, total, quota } }: Machine): Check {
   const found = `${usable} usable`;
-  if (quota === null || quota >= allowed) return { name: 'Cores', status: 'ok', found };
+  if (quota === null || quota >= total) return { name: 'Cores', status: 'ok', found };
   return {
     name: 'Cores',
     status: 'ok',
-    found: `${found} of ${allowed}, under a CPU quota of ${Number(quota.toFixed(2))}`,
+    found: `${found} of ${total}, under a CPU quota of ${Number(quota.toFixed(2))}`,
     advice: "Raise the container's or the service's CPU limit to use more.",
   };
 }
 
 function memory({ memory: { totalBytes, limitBytes, problem } }: Machine): Check {
   const limit =
-    limitBytes === null ? 'with no limit below that' : `of which its control group allows ${prettyBytes(limitBytes)}`;
-  const found = `${prettyBytes(totalBytes)}, ${limit}`;
+    limitBytes === null ? 'with no limit below that' : `of which its control group allows ${filesize(limitBytes)}`;
+  const found = `${filesize(totalBytes)}, ${limit}`;
   return { name: 'Memory', status: problem ? 'problem' : 'ok', found, advice: problem };
 }
 
@@ -88,7 +88,7 @@ async function gpu(): Promise<Check> {
   if (devices.length === 0) return { name: 'GPU', status: 'missing', found: 'none', advice: problem };
   const found = devices.map(
     ({ name, software, maxHandleBytes }) =>
-      `${name}${software ? ' (software)' : ''}, for handles of up to ${prettyBytes(maxHandleBytes)}`,
+      `${name}${software ? ' (software)' : ''}, for handles of up to ${filesize(maxHandleBytes)}`,
   );
   return { name: 'GPU', status: 'ok', found: found.join('\n'), advice: problem };
 }

@@ -1,5 +1,5 @@
 import Table from 'cli-table3';
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 import type { Prediction } from '@starloom/runtime';
 
 const NO_LINES = Object.fromEntries(
@@ -17,12 +17,12 @@ export function columns(rows: string[][], colAligns: Table.HorizontalAlignment[]
 const whole = (count: number): string => count.toLocaleString('en');
 const COLUMNS = [
   ['tasks', 'tasks', whole],
-  ['memory', 'peakBytes', prettyBytes],
+  ['memory', 'peakBytes', filesize],
   ['sends', 'messagesSent', whole],
-  ['sent', 'bytesSent', prettyBytes],
+  ['sent', 'bytesSent', filesize],
   ['receives', 'messagesReceived', whole],
-  ['received', 'bytesReceived', prettyBytes],
-  ['saved by cache', 'bytesSaved', prettyBytes],
+  ['received', 'bytesReceived', filesize],
+  ['saved by cache', 'bytesSaved', filesize],
 ] as const;
 
 export function describePredictions(ranks: readonly Prediction[]): string {

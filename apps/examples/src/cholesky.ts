@@ -1,6 +1,6 @@
 // Factors a symmetric positive definite matrix, times that, and checks the factor.
 import { Command, Option } from 'commander';
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 import {
   TiledMatrix,
   cholesky,
@@ -119,8 +119,8 @@ async function measure(rt: Runtime, options: Options): Promise<string | undefine
   rate              ${gflops.toPrecision(3)} GFLOP/s
   residual          ${best.residual.toExponential(1)} (passed)
   log-determinant   ${best.logDeterminant.toPrecision(13)}
-  bytes sent        ${prettyBytes(best.bytesSent)}
-  saved by cache    ${prettyBytes(best.bytesSaved)}`;
+  bytes sent        ${filesize(best.bytesSent)}
+  saved by cache    ${filesize(best.bytesSaved)}`;
 }
 
 export default async function main(rt: Runtime, args: string[]): Promise<void> {

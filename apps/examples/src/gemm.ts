@@ -1,6 +1,6 @@
 // Multiplies two single-precision matrices tile by tile, on the CPU, a GPU or both, and checks the product.
 import { Command, Option } from 'commander';
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 import { configureGpu, gpuCodelet } from '@starloom/gpu';
 import { addProduct } from '@starloom/linalg';
 import { UsageError, codelet, type Handle, type In, type Matrix, type Runtime } from '@starloom/runtime';
@@ -146,5 +146,5 @@ export default async function main(rt: Runtime, args: string[]): Promise<void> {
   time              ${best.seconds.toFixed(3)} s (best of ${runs.length}; the first took ${runs[0].seconds.toFixed(3)} s)
   rate              ${gflops.toPrecision(3)} GFLOP/s
   residual          ${residual.toExponential(1)} (passed)
-  to and from GPUs  ${prettyBytes(best.bytesUploaded)} and ${prettyBytes(best.bytesDownloaded)}`);
+  to and from GPUs  ${filesize(best.bytesUploaded)} and ${filesize(best.bytesDownloaded)}`);
 }

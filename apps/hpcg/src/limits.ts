@@ -1,6 +1,6 @@
 // Refuses a problem that cannot fit, before any of it is made.
 import { hostname, totalmem } from 'node:os';
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 import { UsageError, type Communicator } from '@starloom/runtime';
 import { sidesOf, volume, type Triple } from './geometry.js';
 
@@ -14,7 +14,7 @@ export async function checkLimits(comm: Communicator, box: Triple): Promise<void
   if (volume(box) > MAX_POINTS) {
     throw new UsageError(
       `A box of ${sidesOf(box)} is too large for 32-bit indices: a rank holds at most ${MAX_POINTS} points (200³), ` +
-        `in ${prettyBytes(MAX_POINTS * BYTES_PER_POINT)} of memory. Take a smaller box, and more ranks.`,
+        `in ${filesize(MAX_POINTS * BYTES_PER_POINT)} of memory. Take a smaller box, and more ranks.`,
     );
   }
   const limit = process.constrainedMemory() || Infinity;
@@ -23,8 +23,8 @@ export async function checkLimits(comm: Communicator, box: Triple): Promise<void
   const there = Math.min(totalmem(), limit);
   if (needed > there) {
     throw new UsageError(
-      `A box of ${sidesOf(box)} on each of the ${ranks} ranks of this host takes ${prettyBytes(needed)} of memory, ` +
-        `and there are ${prettyBytes(there)}. Take a smaller box, or fewer ranks on a host.`,
+      `A box of ${sidesOf(box)} on each of the ${ranks} ranks of this host takes ${filesize(needed)} of memory, ` +
+        `and there are ${filesize(there)}. Take a smaller box, or fewer ranks on a host.`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { balance } from './balance';
 
 const loadsOf = (items, owners, size) =>
@@ -6,9 +6,9 @@ const loadsOf = (items, owners, size) =>
     items.reduce((sum, { weight }, i) => sum + (owners[i] === rank ? weight : 0), 0),
   );
 
-test('no rank ends more than one item above the mean, and none is worse off than the heaviest was', () => {
+test('no rank ends more than one item above the mean, and none is worse off than the heaviest was', async () => {
   const item = fc.record({ owner: fc.nat(7), weight: fc.nat(50), byteLength: fc.nat(1000) });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(item, { maxLength: 100, size: 'max' }), fc.integer({ min: 1, max: 8 }), (drawn, size) => {
       const items = drawn.map((each) => ({ ...each, owner: each.owner % size }));
       const before = loadsOf(

@@ -39,10 +39,12 @@ export class Visits {
           if (repacks) scheduler.data.store(datum, packValue((view as Value).value));
           return detachViews(result);
         };
-        new Promise((resolve) => resolve(body(view))).then(leave).then(
-          (result) => scheduler.finish(operation, result),
-          (error) => scheduler.failAsTask(operation, 'acquire', error),
-        );
+        Promise.try(body, view)
+          .then(leave)
+          .then(
+            (result) => scheduler.finish(operation, result),
+            (error) => scheduler.failAsTask(operation, 'acquire', error),
+          );
       },
     }));
   }

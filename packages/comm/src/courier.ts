@@ -222,7 +222,9 @@ export class Courier {
     }
     const failure = peer.failures.size === 0 ? undefined : peer.failures.get(header.id);
     if (failure) peer.failures.delete(header.id);
-    recipient(header, body.byteLength < MIN_BULK_BYTES ? body : this.slots.admit(body), failure ?? null);
+    // A lone rank may be on jest's own thread, which cannot load the queue's ES module.
+    const queued = body.byteLength >= MIN_BULK_BYTES && this.size > 1;
+    recipient(header, queued ? this.slots.admit(body) : body, failure ?? null);
   }
 
   private peer(rank: number): Peer {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { coordsOf, dealCells, fillDims, linksBetween, rankOf } from './grid-layout';
 
 test.each([
@@ -29,8 +29,8 @@ test.each([
   },
 );
 
-test('each process gets as many cells as it has ranks, and coordinates go there and back', () => {
-  fc.assert(
+test('each process gets as many cells as it has ranks, and coordinates go there and back', async () => {
+  await fc.assert(
     fc.property(
       fc.array(fc.integer({ min: 1, max: 5 }), { minLength: 1, maxLength: 3 }),
       fc.integer({ min: 1, max: 9 }),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ANY, Matcher } from './matcher';
 
 const arrival = fc.record({ source: fc.nat(2), tag: fc.nat(2) });
@@ -11,8 +11,8 @@ const receive = fc.record({
 const fits = (wanted, message) =>
   [ANY, message.source].includes(wanted.source) && [ANY, message.tag].includes(wanted.tag);
 
-test('each message and receive pairs with the oldest that fits', () => {
-  fc.assert(
+test('each message and receive pairs with the oldest that fits', async () => {
+  await fc.assert(
     fc.property(fc.array(fc.oneof(arrival, receive), { maxLength: 200, size: 'max' }), (events) => {
       const matcher = new Matcher();
       const waiting = [];

@@ -148,6 +148,6 @@ export class Relay {
 
   private stopFor(origin: number, key: number): Stop {
     const name = `${origin}/${key}`;
-    return this.stops.get(name) ?? this.stops.set(name, new Stop(origin, key)).get(name)!;
+    return this.stops.getOrInsertComputed(name, () => new Stop(origin, key));
   }
 }

@@ -16,7 +16,7 @@ export interface CallHistory {
 
 export function historyOf(skipped: number, hashes: readonly number[], texts: readonly string[]): CallHistory {
   const distinct = new Map<string, number>();
-  const places = Int32Array.from(texts, (text) => distinct.get(text) ?? distinct.set(text, distinct.size).size - 1);
+  const places = Int32Array.from(texts, (text) => distinct.getOrInsert(text, distinct.size));
   return { skipped, hashes: Int32Array.from(hashes), places, texts: [...distinct.keys()] };
 }
 

@@ -8,6 +8,7 @@ export function show(value: unknown): string {
 
 export function isError(value: unknown): value is Error {
   // Errors from another realm (a worker, jest's sandbox) fail instanceof; a DOMException has another tag.
+  // `Error.isError` misses the stand-in that Node makes for a thread's uncaught error.
   return Object.prototype.toString.call(value) === '[object Error]' || value instanceof Error;
 }
 

@@ -1,12 +1,12 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { arrangeInRounds } from './sorting';
 
-test('rounds give each key its turns in order, and are as few as the busiest key allows', () => {
+test('rounds give each key its turns in order, and are as few as the busiest key allows', async () => {
   const keyLists = fc.array(fc.nat(12), { minLength: 1, maxLength: 60 }).map((drawn) => {
     const distinct = [...new Set(drawn)].sort();
     return drawn.map((key) => distinct.indexOf(key));
   });
-  fc.assert(
+  await fc.assert(
     fc.property(keyLists, (keys) => {
       const end = Math.max(...keys) + 1;
       const { busiest, turns, sizes } = arrangeInRounds(Int32Array.from(keys), end);

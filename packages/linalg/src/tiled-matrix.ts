@@ -1,4 +1,4 @@
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 import { UsageError, checkInteger, checkOptions, show } from '@starloom/diagnostics';
 import { memoryLimitBytes } from '@starloom/memory';
 import type { Handle, Matrix, Runtime } from '@starloom/runtime';
@@ -166,7 +166,7 @@ export class TiledMatrix {
     const bytesPerRank = (kept * rows * cols * 8) / this.rt.size;
     if (bytesPerRank > memoryLimitBytes() && !this.rt.dryRun) {
       throw new UsageError(
-        `A dense ${rows} × ${cols} matrix takes ${prettyBytes(bytesPerRank)} on each rank, and there are ${prettyBytes(memoryLimitBytes())} of memory.`,
+        `A dense ${rows} × ${cols} matrix takes ${filesize(bytesPerRank)} on each rank, and there are ${filesize(memoryLimitBytes())} of memory.`,
       );
     }
     if (kept * this.tileRows * this.tileCols > MAX_TILES) {

@@ -2,7 +2,7 @@ import type { Worker } from 'node:worker_threads';
 import { UsageError } from '@starloom/diagnostics';
 import { procFigures } from './proc-files';
 
-/** A thread's code range, stack and allocator take 0.6 GiB, and it may start another for its module hooks. */
+/** A thread's code range, stack and allocator take 0.6 GiB, and it may start another for esbuild. */
 const THREAD_BYTES = 1.25 * 2 ** 30;
 
 const starting = new Set<Worker>();

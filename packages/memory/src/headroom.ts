@@ -1,5 +1,5 @@
 import { totalmem } from 'node:os';
-import type PrettyBytes from 'pretty-bytes';
+import type * as Filesize from 'filesize';
 import { UsageError } from '@starloom/diagnostics';
 import { procFigures } from './proc-files';
 
@@ -64,7 +64,7 @@ export class Headroom {
     const roomBytes = availableBytes(residentBytes) - untouchedBytes;
     if (missingMib * MIB <= roomBytes) return void (this.grantedMib += wantedMib);
     Atomics.sub(this.promised, 0, wantedMib);
-    const prettyBytes = require('pretty-bytes') as typeof PrettyBytes;
-    return `this rank holds ${prettyBytes(this.heldBytes)}, and ${prettyBytes(Math.max(roomBytes, 0))} more is to be had`;
+    const { filesize } = require('filesize') as typeof Filesize;
+    return `this rank holds ${filesize(this.heldBytes)}, and ${filesize(Math.max(roomBytes, 0))} more is to be had`;
   }
 }

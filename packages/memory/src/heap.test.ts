@@ -1,17 +1,17 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Heap } from './heap';
 
 const newHeap = () => new Heap({ added() {}, removed() {} });
 const bytesOf = ({ buffer, byteOffset, rowBytes }) => Buffer.from(buffer, byteOffset, rowBytes);
 
-test('blocks are aligned, start as zeros, and never overlap', () => {
+test('blocks are aligned, start as zeros, and never overlap', async () => {
   const heap = newHeap();
   const step = fc.oneof(
     fc.constantFrom(0, 1, 16, 17, 64, 2048, 2049),
     fc.nat(100_000),
     fc.integer({ min: -50, max: -1 }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(step, { maxLength: 60, size: 'max' }), (steps) => {
       const live = [];
       const free = (index) => {

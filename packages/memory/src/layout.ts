@@ -47,7 +47,7 @@ export const enum Kind {
   Token,
 }
 
-/** The longest typed array that Node 20 can make. */
+/** Extents are kept in 32 bits. */
 export const MAX_ELEMENTS = 2 ** 32 - 1;
 export const MAX_AXES = 8;
 

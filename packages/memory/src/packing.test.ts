@@ -1,6 +1,6 @@
 import { deserialize, serialize } from 'node:v8';
 import { inspect } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { suitsJson } from './json-fit';
 import { packValue, unpackValue } from './packing';
 
@@ -9,7 +9,7 @@ const pictureOf = (value) => inspect(value, { depth: null, maxArrayLength: null,
 const roundTrip = (value) => unpackValue(packValue(value));
 const expectCloned = (value) => expect(pictureOf(roundTrip(value))).toBe(pictureOf(deserialize(serialize(value))));
 
-test('a value comes back as structured cloning would give it', () => {
+test('a value comes back as structured cloning would give it', async () => {
   const stringUnit = fc.integer({ min: 0, max: 0xffff }).map((unit) => String.fromCharCode(unit));
   const kinds = { withBigInt: true, withDate: true, withMap: true, withSparseArray: true, withNullPrototype: true };
   const values = fc.oneof(
@@ -17,7 +17,7 @@ test('a value comes back as structured cloning would give it', () => {
     fc.anything(),
     fc.anything({ ...kinds, withBoxedValues: true }),
   );
-  fc.assert(fc.property(values, expectCloned), { numRuns: 2000 });
+  await fc.assert(fc.property(values, expectCloned), { numRuns: 2000 });
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Claims } from './claims';
 import { cloneRegion, contiguous, copyRegion, fillArray, strided, wordsOf } from './region';
 
@@ -17,8 +17,8 @@ function regionAt(buffer, { offset, gap }, rows, rowBytes) {
   return strided(buffer, offset, rows, rowBytes, rowBytes + gap);
 }
 
-test('a copy moves exactly the bytes of its rows', () => {
-  fc.assert(
+test('a copy moves exactly the bytes of its rows', async () => {
+  await fc.assert(
     fc.property(placing, placing, fc.nat(12), fc.nat(12), (from, to, rows, rowBytes) => {
       const source = Uint8Array.from({ length: SIZE }, (_, at) => 1 + (at % 251));
       const [target, expected] = [new Uint8Array(SIZE), new Uint8Array(SIZE)];
@@ -32,9 +32,9 @@ test('a copy moves exactly the bytes of its rows', () => {
   );
 });
 
-test('a claim is refused exactly when it shares a byte', () => {
+test('a claim is refused exactly when it shares a byte', async () => {
   const claim = fc.tuple(fc.record({ offset: fc.nat(60), gap: fc.nat(9) }), fc.nat(4), fc.nat(5), fc.boolean());
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(claim), (drawn) => {
       const [buffer, claims, taken] = [new ArrayBuffer(SIZE), new Claims(), new Set()];
       for (const [place, rows, rowBytes, released] of drawn) {
@@ -50,8 +50,8 @@ test('a claim is refused exactly when it shares a byte', () => {
   );
 });
 
-test('a fill sets exactly its array, however long', () => {
-  fc.assert(
+test('a fill sets exactly its array, however long', async () => {
+  await fc.assert(
     fc.property(fc.constantFrom(Float64Array, Int8Array), fc.nat(9), fc.nat(100_000), (Type, start, length) => {
       const whole = new Type(new SharedArrayBuffer(8 * (start + length + 1)));
       fillArray(whole.subarray(start, start + length), 7);
@@ -61,8 +61,8 @@ test('a fill sets exactly its array, however long', () => {
   );
 });
 
-test('a clone owns a buffer that holds its bytes and no others, however long', () => {
-  fc.assert(
+test('a clone owns a buffer that holds its bytes and no others, however long', async () => {
+  await fc.assert(
     fc.property(placing, fc.nat(5), fc.nat(30_000), fc.boolean(), (place, rows, rowBytes, shared) => {
       const source = new Uint8Array(16 + rows * (rowBytes + 3)).map((_, at) => 1 + (at % 251));
       const region = regionAt(source.buffer, place, rows, rowBytes);

@@ -1,4 +1,3 @@
-import { constants } from 'node:buffer';
 import { copyLong, preferHugePages } from './libc';
 
 /** Bytes in a buffer: `rows` runs of `rowBytes`, each `strideBytes` after the one before. */
@@ -46,9 +45,9 @@ export function strided(
   return { buffer, byteOffset, rows, rowBytes, strideBytes, words: null };
 }
 
-/** A view for `Region.words`, or null if Node 20 cannot make one so long. */
-export function wordsOf(buffer: ArrayBufferLike): Int32Array | null {
-  return buffer.byteLength < 2 ** 34 ? new Int32Array(buffer, 0, Math.floor(buffer.byteLength / 4)) : null;
+/** A view for `Region.words`. */
+export function wordsOf(buffer: ArrayBufferLike): Int32Array {
+  return new Int32Array(buffer, 0, Math.floor(buffer.byteLength / 4));
 }
 
 export function regionOfArray(array: ArrayBufferView): Region {
@@ -118,7 +117,7 @@ export function fillArray(array: Float64Array | Int32Array, value: number): void
 export function regionToFill(byteLength: number, shared = false): Region {
   let buffer: ArrayBufferLike;
   if (shared) buffer = new SharedArrayBuffer(byteLength);
-  else if (byteLength < MIN_LONG_BYTES || byteLength > constants.MAX_LENGTH) buffer = new ArrayBuffer(byteLength);
+  else if (byteLength < MIN_LONG_BYTES) buffer = new ArrayBuffer(byteLength);
   else buffer = Buffer.allocUnsafeSlow(byteLength).buffer;
   if (byteLength >= MIN_HUGE_BYTES) preferHugePages(buffer, 0);
   return contiguous(buffer, 0, byteLength);

@@ -10,13 +10,6 @@ export class Names {
   }
 }
 
-/** The value under `key`, which `make` gives if there is none yet. */
-export function entryIn<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  let value = map.get(key);
-  if (value === undefined) map.set(key, (value = make()));
-  return value;
-}
-
 export const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 export const sumOf = <T>(list: readonly T[], figure: (each: T) => number): number => sum(list.map(figure));
 /** 0 if there are none. Unlike `Math.max`, it takes any number of them. */

@@ -1,5 +1,5 @@
 import { Cargo, Event, Head, Use } from '@starloom/diagnostics';
-import { entryIn, sumOf } from './collections';
+import { sumOf } from './collections';
 import { History, Runs, type Clock, type JobFacts, type Recording } from './history';
 import { Copy, Kind, NONE } from './task-graph';
 import type { TrackKind } from './timeline';
@@ -162,7 +162,7 @@ class RankPlayer {
 
   private stageOf(collective: number): number {
     const { graph } = this.history;
-    return entryIn(this.stages, collective, () => {
+    return this.stages.getOrInsertComputed(collective, () => {
       const stage = graph.add(Kind.Step, this.rank, this.collective);
       graph.forEachEdge(collective, (source, name, flows) => graph.follow(source, name, flows));
       return stage;
@@ -186,7 +186,7 @@ class RankPlayer {
   }
 
   private runsOf(kind: TrackKind, label: string): Runs {
-    return entryIn(this.runs, label, () => new Runs(this.rank, kind, label));
+    return this.runs.getOrInsertComputed(label, () => new Runs(this.rank, kind, label));
   }
 
   private keyOf(source: number, dest: number, at: number): string {

@@ -1,4 +1,4 @@
-import { Names, entryIn, most, sum, sumOf } from './collections';
+import { Names, most, sum, sumOf } from './collections';
 import { findingsOf } from './findings';
 import type { Codelet, CriticalPath, DeviceSummary, Memory, RankSummary, Row, Summary, Traffic } from './summary';
 import { Mark, type Timeline, type Track } from './timeline';
@@ -47,7 +47,13 @@ function codeletsOf({ names }: Timeline, working: readonly Track[]): Codelet[] {
   for (const track of working) {
     track.durations.forEach((duration, index) => {
       const name = track.names[index];
-      const codelet = entryIn(found, name, () => ({ name: names[name], count: 0, total: 0, longest: 0, critical: 0 }));
+      const codelet = found.getOrInsertComputed(name, () => ({
+        name: names[name],
+        count: 0,
+        total: 0,
+        longest: 0,
+        critical: 0,
+      }));
       codelet.count++;
       codelet.total += duration;
       codelet.longest = Math.max(codelet.longest, duration);
@@ -171,7 +177,7 @@ function trafficOf({ transfers, ranks, names }: Timeline): Traffic {
   const journeys = new Map<string, number>();
   for (const { source, dest, kind, name, bytes } of transfers) {
     matrix[Math.floor(source / block)][Math.floor(dest / block)] += bytes;
-    const handle = entryIn(handles, name, () => ({ name: names[name], transfers: 0, bytes: 0, repeats: 0 }));
+    const handle = handles.getOrInsertComputed(name, () => ({ name: names[name], transfers: 0, bytes: 0, repeats: 0 }));
     const journey = `${name} ${source} ${dest}`;
     const repeats = (journeys.get(journey) ?? 0) + 1;
     journeys.set(journey, repeats);

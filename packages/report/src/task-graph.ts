@@ -1,5 +1,4 @@
 import { Use } from '@starloom/diagnostics';
-import { entryIn } from './collections';
 
 export const NONE = -1;
 
@@ -54,7 +53,7 @@ export class TaskGraph {
   }
 
   receive(step: number, send: number): void {
-    entryIn(this.sends, step, () => []).push(send);
+    this.sends.getOrInsertComputed(step, () => []).push(send);
   }
 
   sendsTo(node: number): readonly number[] | undefined {

@@ -1,4 +1,4 @@
-import prettyBytes from 'pretty-bytes';
+import { filesize } from 'filesize';
 
 // How the findings and the page write figures.
 
@@ -9,7 +9,7 @@ const TIME_UNITS = [
   ['ns', 1],
 ] as const;
 
-export const bytes = (count: number): string => prettyBytes(count);
+export const bytes = (count: number): string => filesize(count);
 export const whole = (count: number): string => Math.round(count).toLocaleString('en');
 export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const percent = (share: number): string => `${(100 * share).toFixed(share > 0 && share < 0.01 ? 1 : 0)}%`;

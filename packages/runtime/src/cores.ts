@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 
-/** Node 20 counts the cores that a process may run on, but not a container's quota of their time. */
+/** Node rounds a container's quota down too, but misses one under version 1 of control groups. */
 export function usableCores(): number {
-  return Math.max(1, Math.min(availableParallelism(), Math.ceil(cpuQuota('/'))));
+  return Math.max(1, Math.min(availableParallelism(), Math.floor(cpuQuota('/'))));
 }
 
 /** The tightest quota, in cores, on this process's control group and those above it. `root` is the file system's. */

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import path from 'node:path';
 import { isatty } from 'node:tty';
 import { fileURLToPath } from 'node:url';
-import callsites from 'callsites';
+import { getCallSites } from 'node:util';
 import {
   checkBoolean,
   checkLogLevel,
@@ -32,11 +32,11 @@ export interface RuntimeOptions extends WatchOptions {
 
 /** One rank inside an ordinary application. Kernels never run on the caller's thread. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<LocalRuntime> {
-  const caller = callsites()[1]?.getFileName();
+  const caller = getCallSites(2).at(1)?.scriptName;
   refuseWhileLoading('createRuntime');
   checkOptions('createRuntime', options, ['workers', 'logger', 'logLevel', 'check', ...WATCH_OPTIONS]);
   const check = checkBoolean('check', options.check ?? false);
-  const starters = [caller, ...entryScript()].filter((file) => file != null).map(toPath);
+  const starters = [...(caller ? [caller] : []), ...entryScript()].map(toPath);
   const staffing = staff({ workers: options.workers, check }, 1, false);
   const level = checkLogLevel(options.logLevel);
   const logger = (): Logger =>

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { contiguous, regionOfArray } from '@starloom/memory';
 import { ThreadTransport, createThreadNetwork } from './thread-transport';
 
@@ -11,8 +11,8 @@ const step = fc.record({
   times: fc.constantFrom(1, 1, 30),
 });
 
-test('messages arrive whole and in order, through full inboxes and wrapping counters', () => {
-  fc.assert(
+test('messages arrive whole and in order, through full inboxes and wrapping counters', async () => {
+  await fc.assert(
     fc.property(fc.array(step, { maxLength: 25, size: 'max' }), (steps) => {
       const network = createThreadNetwork(3);
       for (const word of TAIL_AND_HEAD) new Int32Array(network.inboxes)[word] = 2 ** 31 - 7;

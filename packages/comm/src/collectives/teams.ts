@@ -37,7 +37,7 @@ export class Levels {
   /** A crew for each process. */
   static byProcess(processes: readonly number[], rank: number): Levels {
     const crews = new Map<number, number[]>();
-    processes.forEach((process, each) => crews.get(process)?.push(each) ?? crews.set(process, [each]));
+    processes.forEach((process, each) => crews.getOrInsert(process, []).push(each));
     return new Levels([...crews.values()], rank);
   }
 

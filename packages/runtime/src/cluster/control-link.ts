@@ -31,7 +31,7 @@ export class ControlLink<Incoming, Outgoing> {
     timeoutMs: number | null,
     private readonly listener: LinkListener<Incoming>,
   ) {
-    socket.on('data', (chunk) => this.read(chunk));
+    socket.on('data', (chunk: Buffer) => this.read(chunk));
     socket.on('error', (error) => this.lose(messageOf(error)));
     socket.on('close', () => this.lose('it ended'));
     if (timeoutMs !== null)

@@ -41,8 +41,7 @@ export function disagreementIn(testimonies: ReadonlyMap<number, Testimony>, evid
 function differenceIn(testimonies: ReadonlyMap<number, Testimony>, about: Evidence['about']): Evidence | undefined {
   const byCommunicator = new Map<string, Map<number, CallHistory>>();
   for (const [rank, testimony] of testimonies) {
-    for (const [name, history] of testimony[about])
-      byCommunicator.set(name, (byCommunicator.get(name) ?? new Map<number, CallHistory>()).set(rank, history));
+    for (const [name, history] of testimony[about]) byCommunicator.getOrInsert(name, new Map()).set(rank, history);
   }
   const text = [...byCommunicator.values()]
     .map((histories) => firstDifference(histories, SUBJECTS[about].name))

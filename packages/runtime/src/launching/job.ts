@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { defaultCacheBytes } from '@starloom/coherence';
 import { UsageError, checkBoolean, checkInteger, checkLogLevel, show } from '@starloom/diagnostics';
 import { checkWorkers } from '../crew';
-import { isTypeScript } from '../loader/specifiers';
+import { isTypeScript } from '../loader/hooks';
 import type { LaunchOptions } from './launch';
 import type { Job } from './protocol';
 

@@ -20,14 +20,14 @@ export class Supervisor {
   private lateExit: unknown;
   private ready = 0;
   private sounding = false;
-  private onAllExited!: () => void;
+  private readonly allExited = Promise.withResolvers<void>();
 
   constructor(
     private readonly size: number,
     private readonly tellAll: (message: ToRank) => void,
   ) {
     this.detector = new StandstillDetector(size, tellAll);
-    this.outcome = new Promise<void>((resolve) => (this.onAllExited = resolve)).then(() => {
+    this.outcome = this.allExited.promise.then(() => {
       if (this.failure || this.lateExit) throw this.failure ? this.failure.error : this.lateExit;
       return Array.from({ length: size }, (_, rank) => this.results.get(rank));
     });
@@ -88,7 +88,7 @@ export class Supervisor {
     if (!this.results.has(rank))
       this.onFailed(rank, rankError(rank, `exited with code ${exitCode} before its work was done.`, { exitCode }));
     else if (exitCode !== 0) this.lateExit ??= rankError(rank, `ended with exit code ${exitCode}.`, { exitCode });
-    if (this.exited.add(rank).size === this.size) this.onAllExited();
+    if (this.exited.add(rank).size === this.size) this.allExited.resolve();
   }
 
   private inquire(evidence?: Evidence): void {

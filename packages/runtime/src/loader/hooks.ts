@@ -1,26 +1,42 @@
-// Module hooks for `module.register`, which runs them on a thread of their own.
-import type { InitializeHook, LoadHook, ResolveHook } from 'node:module';
-import type { LoaderOptions } from './load-module';
-import { LIBRARY_NAME, LIBRARY_URL, alternativesTo, isTypeScript } from './specifiers';
+import { registerHooks } from 'node:module';
+import { pathToFileURL } from 'node:url';
 import { transform } from './transform';
 
-let lendsLibrary = false;
+const LIBRARY_NAME = /^starloom($|\/)/;
+/** From here, that name resolves to this copy. */
+const LIBRARY_URL = pathToFileURL(__filename).href;
 
-export const initialize: InitializeHook<LoaderOptions> = (options) => {
-  ({ lendsLibrary } = options);
-};
+export function isTypeScript(url: string): boolean {
+  return url.startsWith('file:') && /\.[cm]?ts$/.test(new URL(url).pathname);
+}
 
-export const resolve: ResolveHook = async (specifier, context, next) => {
-  if (lendsLibrary && LIBRARY_NAME.test(specifier)) return next(specifier, { ...context, parentURL: LIBRARY_URL });
-  try {
-    return await next(specifier, context);
-  } catch (error) {
-    for (const alternative of alternativesTo(specifier, context.parentURL)) {
-      const found = await Promise.resolve(next(alternative, context)).catch(() => null);
-      if (found) return found;
-    }
-    throw error;
-  }
-};
+/** Lets this thread load any TypeScript: Node's own stripping refuses enums, and imports that name no file. */
+export function hookModules(lendsLibrary: boolean): void {
+  registerHooks({
+    resolve(specifier, context, next) {
+      // `next` would not do, since for `require` it ignores a change of parent.
+      if (lendsLibrary && LIBRARY_NAME.test(specifier) && context.parentURL !== LIBRARY_URL)
+        return { url: pathToFileURL(require.resolve(specifier)).href, shortCircuit: true };
+      try {
+        return next(specifier, context);
+      } catch (error) {
+        for (const alternative of alternativesTo(specifier, context.parentURL)) {
+          try {
+            return next(alternative, context);
+          } catch {
+            // The first error is the one that names what the user wrote.
+          }
+        }
+        throw error;
+      }
+    },
+    load: (url, context, next) => (isTypeScript(url) ? transform(url) : next(url, context)),
+  });
+}
 
-export const load: LoadHook = (url, context, next) => (isTypeScript(url) ? transform(url) : next(url, context));
+/** What TypeScript may mean by a relative import that names no file: `./a.js` for `./a.ts`, or `./a` for either. */
+function alternativesTo(specifier: string, parentUrl = ''): string[] {
+  if (!specifier.startsWith('.') || !isTypeScript(parentUrl)) return [];
+  if (/\.[cm]?js$/.test(specifier)) return [specifier.replace(/js$/, 'ts')];
+  return ['.ts', '.js', '/index.ts', '/index.js'].map((ending) => specifier + ending);
+}

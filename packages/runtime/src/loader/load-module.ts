@@ -1,9 +1,6 @@
-import Module, { register } from 'node:module';
-import path from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { setSourceMapsSupport } from 'node:module';
 import { UsageError } from '@starloom/diagnostics';
-import { LIBRARY_NAME, isTypeScript } from './specifiers';
-import { registerSyncHooks } from './sync-hooks';
+import { hookModules, isTypeScript } from './hooks';
 
 export interface LoaderOptions {
   /** The program is TypeScript, so even its JavaScript modules may import some. */
@@ -16,14 +13,11 @@ export interface LoaderOptions {
 const LOADING = Symbol.for('starloom.loading');
 const thread = globalThis as { [LOADING]?: number };
 
-/** From there on it prints a warning. Its successor is missing from Node 20. */
-const REGISTER_IS_DEPRECATED = parseInt(process.versions.node) >= 26;
-
 let hooked = false;
 
 /** Imports a module of the user's on one of Starloom's threads. A CommonJS module's exports look like any other's. */
 export async function loadModule(url: string, options: LoaderOptions): Promise<Record<string, unknown>> {
-  // Hooks cost a thread of their own, so plain JavaScript goes without.
+  // Hooks and source maps slow every import, so plain JavaScript goes without.
   if (!hooked && (options.typescript || options.lendsLibrary || isTypeScript(url))) hook(options);
   thread[LOADING] = (thread[LOADING] ?? 0) + 1;
   try {
@@ -43,20 +37,8 @@ export function refuseWhileLoading(call: string): void {
   );
 }
 
-function hook(options: LoaderOptions): void {
+function hook({ lendsLibrary }: LoaderOptions): void {
   hooked = true;
-  process.setSourceMapsEnabled(true);
-  if (REGISTER_IS_DEPRECATED) registerSyncHooks(options);
-  else register(pathToFileURL(path.join(__dirname, 'hooks.js')), { data: options });
-  if (options.lendsLibrary) lendToRequire();
-}
-
-/** Node 20 has no public hook for `require`. */
-function lendToRequire(): void {
-  const loader = Module as unknown as {
-    _resolveFilename(request: string, parent: unknown, ...rest: unknown[]): string;
-  };
-  const resolve = loader._resolveFilename.bind(loader);
-  loader._resolveFilename = (request, parent, ...rest) =>
-    resolve(request, LIBRARY_NAME.test(request) ? module : parent, ...rest);
+  setSourceMapsSupport(true, { nodeModules: true, generatedCode: true });
+  hookModules(lendsLibrary);
 }

@@ -1,4 +1,4 @@
-import { availableParallelism, totalmem } from 'node:os';
+import { cpus, totalmem } from 'node:os';
 import { messageOf } from '@starloom/diagnostics';
 import { addressLimitBytes, memoryLimitBytes, reserveSharedMemory } from '@starloom/memory';
 import { MpiLibrary } from '@starloom/transport';
@@ -10,8 +10,8 @@ const MIN_ADDRESS_GIB = 36;
 
 /** What Starloom finds where it runs. */
 export interface Machine {
-  /** `allowed`: those that the process may run on. `quota`: its control group's, or null. */
-  readonly cores: { readonly usable: number; readonly allowed: number; readonly quota: number | null };
+  /** `total`: the machine's. `quota`: its control group's, or null. */
+  readonly cores: { readonly usable: number; readonly total: number; readonly quota: number | null };
   /** `limitBytes`: its control group's, or null. `problem`: why a rank could not have its heap. */
   readonly memory: { readonly totalBytes: number; readonly limitBytes: number | null; readonly problem?: string };
   readonly mpi: { readonly family: 'openmpi' | 'mpich'; readonly file: string } | { readonly problem: string };
@@ -23,7 +23,7 @@ export function inspectMachine(): Machine {
   const limitBytes = memoryLimitBytes();
   const totalBytes = totalmem();
   return {
-    cores: { usable: usableCores(), allowed: availableParallelism(), quota: quota < Infinity ? quota : null },
+    cores: { usable: usableCores(), total: cpus().length, quota: quota < Infinity ? quota : null },
     memory: {
       totalBytes,
       limitBytes: limitBytes < totalBytes ? limitBytes : null,

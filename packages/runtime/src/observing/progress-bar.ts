@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { isatty } from 'node:tty';
 import type * as CliProgress from 'cli-progress';
-import type PrettyBytes from 'pretty-bytes';
+import type * as Filesize from 'filesize';
 import { withoutStatus, showStatus } from '../threads/output';
 import type { Progress } from './instruments';
 
@@ -51,7 +51,7 @@ function describe({ done, submitted, bytes }: Progress, rate: number): string {
     done / Math.max(submitted, done, 1),
     BAR,
   );
-  const moved = (require('pretty-bytes') as typeof PrettyBytes)(bytes);
+  const moved = (require('filesize') as typeof Filesize).filesize(bytes);
   const perSecond = rate.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 });
   return `${bar} ${done.toLocaleString('en')}/${submitted.toLocaleString('en')} tasks, ${perSecond}/s, ${moved} moved`;
 }

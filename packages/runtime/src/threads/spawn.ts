@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { Worker, type TransferListItem } from 'node:worker_threads';
+import { Worker, type Transferable } from 'node:worker_threads';
 import { Gate, sparingNativeCode, withRoomForThread } from '@starloom/memory';
 import type { WorkerSetup } from '@starloom/scheduler';
 import type { RankSetup } from '../launching/protocol';
@@ -11,7 +11,7 @@ export interface WorkerData {
   readonly loader: LoaderOptions;
 }
 
-export function spawn(entry: string, name: string, workerData: unknown, transferList: TransferListItem[]): Worker {
+export function spawn(entry: string, name: string, workerData: unknown, transferList: Transferable[]): Worker {
   outputLock();
   // The threads write their own output, so Node's pipes to this thread are left unconnected.
   const options = { name, workerData, transferList, stdout: true, stderr: true };

@@ -59,7 +59,7 @@ function callOnce(call: ElaborateCall, retry?: (error: unknown) => unknown): unk
   for (const operand of operands) {
     const slot = slotOf(operand);
     if (!isValue(operand)) flat.push(views.viewOf(slot));
-    else flat.push(values!.get(slot) ?? values!.set(slot, views.freshView(slot) as Value).get(slot));
+    else flat.push(values!.getOrInsertComputed(slot, () => views.freshView(slot) as Value));
   }
   let result: unknown;
   try {

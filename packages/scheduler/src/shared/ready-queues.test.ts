@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Arena, At, Thread, threadBlock } from './arena';
 import { ReadyQueues } from './ready-queues';
 import { Field } from './record';
@@ -18,8 +18,8 @@ function nearWrap() {
   return { queues, push, thief: new ReadyQueues(arena, 1, 2) };
 }
 
-test('tasks leave by priority, and then in the order in which they came', () => {
-  fc.assert(
+test('tasks leave by priority, and then in the order in which they came', async () => {
+  await fc.assert(
     fc.property(
       fc.array(fc.constantFrom('take', 'steal', 0, 0, 1, 1, 2.5, -1, -7), { maxLength: 200, size: 'max' }),
       (steps) => {

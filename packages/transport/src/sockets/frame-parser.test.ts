@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Frame, Purpose } from '../wire';
 import { FrameParser } from './frame-parser';
 
@@ -47,8 +47,8 @@ function parse(stream, lengths) {
   }
 }
 
-test('a stream gives the frames that are whole, however it is read and wherever it is cut off', () => {
-  fc.assert(
+test('a stream gives the frames that are whole, however it is read and wherever it is cut off', async () => {
+  await fc.assert(
     fc.property(fc.array(frame), cuts, fc.nat(200_000), (frames, lengths, cutOff) => {
       const encoded = frames.map(encode);
       let end = 0;
@@ -68,9 +68,9 @@ test('a stream gives the frames that are whole, however it is read and wherever 
   );
 });
 
-test('a damaged stream is refused or read, in one buffer, and gives nothing larger than a chunk', () => {
+test('a damaged stream is refused or read, in one buffer, and gives nothing larger than a chunk', async () => {
   const damage = fc.array(fc.tuple(fc.nat(400), fc.nat(255)), { minLength: 1, maxLength: 40 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(frame), damage, fc.uint8Array({ maxLength: 500 }), cuts, (frames, changes, noise, lengths) => {
       const stream = Buffer.concat([...frames.map(encode), noise]);
       for (const [at, byte] of changes) stream[at] = byte;

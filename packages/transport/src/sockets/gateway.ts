@@ -11,6 +11,7 @@ import { FrameParser, type FrameHandler } from './frame-parser';
 import type { Gates } from './gates';
 import { Outlet } from './outlet';
 import { watchSilence } from './silence';
+import { SocketRoom } from './socket-room';
 import { Errand } from './socket-wire';
 
 /** Frames that wait for room in a rank's inbox, at which the sockets are read no further. */
@@ -222,7 +223,7 @@ export class Gateway {
         const landing = this.find(this.landings[seats[dest]], ticket);
         if (!landing || landing.filled + byteLength > landing.body.byteLength) return null;
         const { buffer, byteOffset } = landing.body.region;
-        return new Uint8Array(buffer, byteOffset + (landing.filled += byteLength) - byteLength, byteLength);
+        return new SocketRoom(buffer, byteOffset + (landing.filled += byteLength) - byteLength, byteLength);
       },
       onLanded: (dest, ticket) => {
         const landings = this.landings[seats[dest]];
