@@ -11,10 +11,13 @@ export interface WorkerData {
   readonly loader: LoaderOptions;
 }
 
+/** V8's default grows to several times this on each thread, and stays resident. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
+
 export function spawn(entry: string, name: string, workerData: unknown, transferList: Transferable[]): Worker {
   outputLock();
   // The threads write their own output, so Node's pipes to this thread are left unconnected.
-  const options = { name, workerData, transferList, stdout: true, stderr: true };
+  const options = { name, workerData, transferList, resourceLimits: RESOURCE_LIMITS, stdout: true, stderr: true };
   return withRoomForThread(() => new Worker(path.join(__dirname, entry), options));
 }
 
