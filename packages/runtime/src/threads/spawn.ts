@@ -11,8 +11,8 @@ export interface WorkerData {
   readonly loader: LoaderOptions;
 }
 
-/** V8's default grows to several times this on each thread, and stays resident. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
+/** V8's default grows to four times this on each thread, and stays resident. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 24 };
 
 export function spawn(entry: string, name: string, workerData: unknown, transferList: Transferable[]): Worker {
   outputLock();

@@ -15,8 +15,8 @@ import { ViewCache } from './view-cache';
 const MAX_CHAIN = 64;
 /** Looks at the queues between readings of the clock, and before a worker counts as searching. */
 const LOOKS = 4;
-/** Idle loads between looks, of about 10 ns each. Every look takes a cache line from the thread that is pushing. */
-const BACK_OFF = 48;
+/** Pauses between looks, of about 30 ns each. Every look takes a cache line from the thread that is pushing. */
+const BACK_OFF = 14;
 /** Short tasks in a row, beside a rank that is awake, after which the stand-in leaves. */
 const STAND_IN_PATIENCE = 8;
 
@@ -40,7 +40,6 @@ class WorkerLoop implements Station {
   private readonly views: ViewCache;
   private readonly runner: Runner;
   private readonly isStandIn: boolean;
-  private readonly quiet = new Int32Array(new SharedArrayBuffer(4));
   private shortStreak = 0;
 
   constructor(
@@ -123,7 +122,7 @@ class WorkerLoop implements Station {
     for (let look = 0; look < LOOKS; look++) {
       const record = this.dispatcher.queues.take();
       if (record !== Mark.None) return record;
-      for (let idle = 0; idle < BACK_OFF; idle++) Atomics.load(this.quiet, 0);
+      for (let idle = 0; idle < BACK_OFF; idle++) Atomics.pause();
     }
     return Mark.None;
   }
