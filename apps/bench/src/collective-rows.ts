@@ -15,10 +15,10 @@ const NAMES = [
   'scan',
   'reduceScatter',
 ];
-/** Each size, with how many calls are timed. */
+/** Each size, with how many calls are timed. V8 has compiled a path fully only after some 50,000 calls. */
 const SIZES = [
   [8, 100_000],
-  [2 ** 16, 10_000],
+  [2 ** 16, 25_000],
   [MIB, 4000],
   [16 * MIB, 60],
 ];
@@ -60,7 +60,7 @@ export const COLLECTIVE_ROWS: readonly Row[] = [
   {
     name: 'Barrier of 8 ranks',
     unit: 'seconds',
-    measure: () => starloomProgram('collectives', ['-n', 8], ['barrier', 8, 3000]),
+    measure: () => starloomProgram('collectives', ['-n', 8], ['barrier', 8, 25_000]),
     limit: 200e-6,
   },
   ...NAMES.flatMap((name) => [besideFlat(name, 8, 1000), besideFlat(name, MIB, 40)]),

@@ -5,7 +5,7 @@ import { TWO_RANKS, type Row } from './row.js';
 /** Each number of leaves, with how many calls are timed, and how many times as fast as PETSc Starloom must be. */
 const SIZES = [
   [64, 30_000, undefined],
-  [4096, 15_000, 1],
+  [4096, 40_000, 1],
   [262_144, 150, 1.3],
 ] as const;
 

@@ -28,14 +28,15 @@ function gemm(a: Float64Array, b: Float64Array, c: Float64Array, n: number): voi
 
 const n = Number(process.argv[2]);
 const calls = Math.ceil(3e8 / n ** 3);
-const [a, b] = [2, 3].map((value) => new Float64Array(n * n).fill(value));
+// With whole numbers, V8 would compile integer arithmetic, which is a quarter as fast.
+const [a, b] = [0.5, 0.25].map((value) => new Float64Array(n * n).fill(value));
 const seconds = await bestOf(async () => {
   const c = new Float64Array(n * n);
   const elapsed = await secondsOf(() => {
     for (let call = 0; call < calls; call++) gemm(a, b, c, n);
   });
   check(
-    c.every((value) => value === -6 * n * calls),
+    c.every((value) => value === (-n * calls) / 8),
     'gemm',
   );
   return elapsed;
