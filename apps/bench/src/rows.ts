@@ -24,16 +24,13 @@ function peerMetg(name: Peer, all: Settings[]): number {
   );
 }
 
-const starpuOn = (workload: string, parameter: number): number =>
-  fastest('starpu-tasks', [workload, PEER_TASKS, parameter], STARPU);
-
 const GRAPHS = [
   { name: 'Chains, W = 1', workload: 'chains', parameter: 1, overOpenMp: 1.3 },
   { name: 'Chains, W = 64', workload: 'chains', parameter: 64, overOpenMp: 1.5 },
   { name: 'Stencil, W = 16', workload: 'stencil', parameter: 0, overOpenMp: 1.5 },
 ].map((graph) => ({
   ...graph,
-  starpu: once(() => starpuOn(graph.workload, graph.parameter)),
+  starpu: () => fastest('starpu-tasks', [graph.workload, PEER_TASKS, graph.parameter], STARPU),
   piscina: () => piscina(graph.workload, POOL_TASKS, graph.parameter),
 }));
 
@@ -66,7 +63,7 @@ function choleskyRow(
 }
 
 export const ROWS: readonly Row[] = [
-  ...GRAPHS.map(({ name, workload, parameter, overOpenMp }): Row => {
+  ...GRAPHS.map(({ name, workload, parameter, overOpenMp, starpu }): Row => {
     const openMp = (settings: Settings[]): number => fastest('openmp', [workload, PEER_TASKS, parameter], settings);
     return {
       name,
@@ -74,7 +71,7 @@ export const ROWS: readonly Row[] = [
       rounds: 3,
       measure: () => starloom([], [workload, TASKS, parameter]),
       rivals: [
-        { name: 'StarPU', measure: () => starpuOn(workload, parameter), target: 6 },
+        { name: 'StarPU', measure: starpu, target: 6 },
         { name: 'OpenMP', measure: () => openMp(openMpOn(CORES)), target: overOpenMp },
         { name: 'OpenMP on one thread', measure: () => openMp(openMpOn(1)) },
       ],
