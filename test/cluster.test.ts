@@ -57,6 +57,16 @@ describe('local processes', () => {
     expect(results).toEqual([3, 2, 1, 1, 0, 0, 0, 0].map((copies) => ({ last: 7, copies })));
   });
 
+  test.each([2, 3])('messages stay whole and in order while sockets change hands, among %i', async (processes) => {
+    const results = await launch(PROGRAM, { processes, workers: 1, args: ['fitful', '600'] });
+    expect(results).toEqual(Array(processes).fill([]));
+  });
+
+  test('a large message leaves a rank that has turned from waiting to computing', async () => {
+    const args = ['busySender', `${project({}, { linked: false })}/arrived`];
+    expect(await launch(PROGRAM, { processes: 2, workers: 1, args })).toEqual([true, undefined]);
+  });
+
   test('take their ranks from the placement', async () => {
     const { stdout } = await starloom(['run', '--placement', '0,1,1,0', PROGRAM, 'whoAmI']);
     expect(sorted(stdout)).toEqual([0, 1, 1, 0].map((each, rank) => `rank ${rank} of 4 in process ${each}`));

@@ -1,10 +1,12 @@
 // Programs for jobs of several processes. The first argument names one.
 import { execFileSync } from 'node:child_process';
-import { openSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, openSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import k from './model-kernels.cjs';
 
 const MIB = 2 ** 20;
+
+const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 const programs = {
   whoAmI: (rt) => console.log(`rank ${rt.rank} of ${rt.size} in process ${rt.comm.processOf(rt.rank)}`),
@@ -34,6 +36,41 @@ const programs = {
     for (let index = 0; rt.rank === 1 && index < 200_000; index++)
       inOrder += Number((await rt.comm.recv(box, 0)) && box[0] === index);
     return inOrder;
+  },
+
+  /** Each rank in turn waits eagerly, sleeps and is busy, so its sockets keep changing hands. Returns the wrong messages. */
+  async fitful(rt, laps) {
+    const sizes = [0, 1, 13, 8191, 12_301, 200_003, MIB + 5, 3 * MIB + 1];
+    const others = [...Array(rt.size).keys()].filter((rank) => rank !== rt.rank);
+    const messageOf = (source, lap, index) =>
+      Buffer.alloc(sizes[(lap * lap + index * (source + 1)) % (lap % 5 ? 5 : 8)], `${source} ${lap} ${index};`);
+    const wrong = [];
+    for (let lap = 0; lap < Number(laps); lap++) {
+      const burst = [...Array(1 + (lap % 7)).keys()];
+      const sends = others.flatMap((dest) => burst.map((index) => rt.comm.send(messageOf(rt.rank, lap, index), dest)));
+      if (lap % 37 === 3 * rt.rank) block(lap % 13);
+      if (lap % 23 === rt.rank) await delay(1);
+      for (const source of others) {
+        for (const index of burst) {
+          const expected = messageOf(source, lap, index);
+          const box = Buffer.alloc(expected.length);
+          await rt.comm.recv(box, source);
+          if (!box.equals(expected)) wrong.push([source, lap, index]);
+        }
+      }
+      await Promise.all(sends);
+    }
+    return wrong;
+  },
+
+  /** Rank 0 has been reading its socket itself, and then holds its thread until its large message has arrived. */
+  async busySender(rt, file) {
+    const x = rt.vector(MIB);
+    for (let lap = 0; lap < 2000; lap++) await rt.comm.barrier();
+    if (rt.rank === 1) return rt.comm.recv(x, 0).then(() => writeFileSync(file, ''));
+    rt.comm.send(x, 1);
+    for (let naps = 0; naps < 3000 && !existsSync(file); naps++) block(10);
+    return existsSync(file);
   },
 
   async longKernel(rt, ms) {

@@ -41,6 +41,7 @@ export class SimulatedTransport {
   framesReceived = 0;
   backlogged = false;
   needsCore = false;
+  sharesCore = false;
   /** By time of arrival. */
   #inbox = [];
   #latestTo = new Map();

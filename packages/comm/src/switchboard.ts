@@ -56,6 +56,10 @@ export class Switchboard implements Link {
     return this.transport.backlogged || this.parties.some(({ backlogged }) => backlogged);
   }
 
+  get sharesCore(): boolean {
+    return this.transport.sharesCore;
+  }
+
   get needsCore(): boolean {
     return this.transport.needsCore;
   }

@@ -40,7 +40,7 @@ export {
 export { checkShape, copyPieces, joinPieces, examine, type UserData } from './user-data';
 export { cutPart, pastePart } from './parts';
 export { SparseMap } from './sparse-map';
-export { enlargeSendBuffer, yieldCore } from './libc';
+export { Poll, canPoll, enlargeSendBuffer, poll, receive, yieldCore } from './libc';
 export { Mutex } from './mutex';
 export { detachViews, packValue, unpackValue } from './packing';
 export {

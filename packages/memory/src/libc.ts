@@ -27,6 +27,9 @@ function libc(prototype: string): () => Call | null {
 const madvise = libc('int madvise(void *, size_t, int)');
 const memmove = libc('void memmove(void *, void *, size_t)');
 const schedYield = libc('int sched_yield()');
+const pollDescriptors = libc('int poll(void *, unsigned long, int)');
+const recv = libc('long recv(int, void *, size_t, int)');
+const getsockopt = libc('int getsockopt(int, int, int, void *, void *)');
 const setsockopt = libc('int setsockopt(int, int, int, void *, int)');
 
 /** For the whole pages of a buffer, from `byteOffset` on. */
@@ -64,7 +67,33 @@ export function yieldCore(): void {
   schedYield()?.();
 }
 
-/** For a Unix socket on Linux, which does not grow it by itself. The system caps it. */
-export function enlargeSendBuffer(descriptor: number, byteLength: number): void {
+/** For a Unix socket on Linux, which does not grow it by itself. Returns the size that the system allows, or 0. */
+export function enlargeSendBuffer(descriptor: number, byteLength: number): number {
+  const size = Int32Array.of(0);
   setsockopt()?.(descriptor, SOL_SOCKET, SO_SNDBUF, Int32Array.of(byteLength), 4);
+  getsockopt()?.(descriptor, SOL_SOCKET, SO_SNDBUF, size, Int32Array.of(4));
+  return size[0];
+}
+
+/** An entry for `poll` is a descriptor and then a word whose low half asks, and whose high half answers. */
+export const enum Poll {
+  Words = 2,
+  Readable = 1,
+  Writable = 4,
+  Answer = -65_536,
+}
+
+/** Whether `poll` and `receive` can be used. */
+export function canPoll(): boolean {
+  return process.platform === 'linux' && pollDescriptors() !== null;
+}
+
+/** Returns whether any of the entries has an answer. */
+export function poll(entries: Int32Array, count: number, timeoutMs: number): boolean {
+  return (pollDescriptors()!(entries, count, timeoutMs) as number) > 0;
+}
+
+/** Returns how many bytes have come, 0 at the end, or -1 for none. Node's `readSync` takes microseconds to throw that. */
+export function receive(descriptor: number, into: Uint8Array, byteLength: number): number {
+  return recv()!(descriptor, into, byteLength, 0) as number;
 }

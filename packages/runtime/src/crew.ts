@@ -35,8 +35,7 @@ export function staff(
     hasStandIn: workers > 1 && (ownThreadWorks || workers >= cores),
     spinMs,
     ownSpinMs: !ownThreadWorks ? spinMs : wire === 'mpi' ? LONG_SPIN_MS : SPIN_MS,
-    // The thread that owns the sockets has no core of its own.
-    yields: ownThreadWorks && (crowded || wire === 'socket'),
+    yields: ownThreadWorks && crowded,
     checks: check,
   };
   return { workers, crew };

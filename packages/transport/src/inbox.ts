@@ -75,8 +75,8 @@ export class Inbox {
     return Atomics.load(this.words, At.Tail) !== this.words[At.Head];
   }
 
-  /** Returns false if there is no room. */
-  write(source: number, manner: number, header: Header, payload: Region | null): boolean {
+  /** Returns false if there is no room. A `quiet` frame wakes the reader only then. */
+  write(source: number, manner: number, header: Header, payload: Region | null, quiet = false): boolean {
     const { words } = this;
     const bytes = payload ? byteLengthOf(payload) : 0;
     const cells = Math.ceil((Frame.Payload * 4 + bytes) / CACHE_LINE_BYTES);
@@ -91,7 +91,7 @@ export class Inbox {
       if (payload) copyRegion(payload, this.payloadOf(frame));
       Atomics.store(words, frame + Frame.Cells, cells);
     }
-    this.doorbell.ring();
+    if (!quiet || frame === 0) this.doorbell.ring();
     return frame !== 0;
   }
 

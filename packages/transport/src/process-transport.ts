@@ -63,6 +63,10 @@ export class ProcessTransport implements Transport {
     return this.wire.needsCore;
   }
 
+  get sharesCore(): boolean {
+    return this.wire.sharesCore;
+  }
+
   get framesSent(): number {
     return this.sent + this.threads.framesSent;
   }

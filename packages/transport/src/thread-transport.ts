@@ -60,6 +60,7 @@ export class ThreadTransport implements Transport {
   readonly wireBytes = 0;
   readonly wireMessages = 0;
   readonly needsCore = false;
+  readonly sharesCore = false;
   private readonly inboxes: Inbox[] = [];
   private readonly buffers: BufferExchange;
   /** Writes that found an inbox full, in order, by destination. */
@@ -96,10 +97,15 @@ export class ThreadTransport implements Transport {
     else this.writeAddress(dest, Manner.Remote, header, cloneRegion(payload, true), NO_LOAN, 0);
   }
 
-  lend(dest: number, header: Header, payload: Region, priority: number, returned: () => void): void {
+  /** What is sent quietly waits until its reader is awake for some other reason. */
+  postQuietly(dest: number, header: Header): void {
+    this.write(dest, Manner.Inline, header, null, true);
+  }
+
+  lend(dest: number, header: Header, payload: Region, priority: number, returned: () => void, quiet = false): void {
     const loan = (this.nextLoan = (this.nextLoan + 1) & MAX_LOAN);
     this.loans.add(loan, { payload, returned });
-    this.writeAddress(dest, Manner.Remote, header, payload, loan, priority);
+    this.writeAddress(dest, Manner.Remote, header, payload, loan, priority, quiet);
   }
 
   poll(listener: Listener): boolean {
@@ -159,16 +165,17 @@ export class ThreadTransport implements Transport {
     region: Region,
     loan: number,
     priority: number,
+    quiet = false,
   ): void {
     const key = this.buffers.keyFor(region.buffer, dest);
-    this.write(dest, manner, header, this.address.encode(loan, key, priority, region));
+    this.write(dest, manner, header, this.address.encode(loan, key, priority, region), quiet);
   }
 
-  private write(dest: number, manner: Manner, header: Header, payload: Region | null): void {
+  private write(dest: number, manner: Manner, header: Header, payload: Region | null, quiet = false): void {
     if (dest < this.size) this.framesSent++;
     const inbox = this.inboxOf(dest);
     let queue = this.backlog.size === 0 ? undefined : this.backlog.get(dest);
-    if (!queue && inbox.write(this.rank, manner, header, payload)) return;
+    if (!queue && inbox.write(this.rank, manner, header, payload, quiet)) return;
     if (!queue) this.backlog.set(dest, (queue = { writes: [], next: 0 }));
     const copy = payload && cloneRegion(payload);
     this.backlogFrames++;

@@ -49,6 +49,8 @@ export interface Transport {
   readonly backlogged: boolean;
   /** Whether another thread is moving this rank's bytes, and would be slowed if the rank kept looking for mail. */
   readonly needsCore: boolean;
+  /** Whether mail comes by a thread with no core of its own, so that the rank should yield between its looks. */
+  readonly sharesCore: boolean;
   /** Over all ranks, these are equal exactly when nothing is on its way. */
   readonly framesSent: number;
   readonly framesReceived: number;

@@ -28,7 +28,7 @@ export const enum Purpose {
   /** The receiver is ready for the loan that the tag names, under the ticket in the id; or has no use for it. The payload repeats its length. */
   Accept,
   Decline,
-  /** On a socket: a piece of the bulk data whose ticket is in the id. */
+  /** On a socket: a piece of the bulk data whose ticket is in the id, from the offset in the tag. */
   Bulk,
   /** On a socket: the sender is alive. */
   Heartbeat,
@@ -46,6 +46,7 @@ export interface Wire {
   /** A frame is valid only during the call, and has `words`. Returns whether anything happened. */
   poll(onFrame: (frame: Region) => void): boolean;
   readonly backlogged: boolean;
-  /** As for a `Transport`. */
+  /** These two are as for a `Transport`. */
   readonly needsCore: boolean;
+  readonly sharesCore: boolean;
 }

@@ -2,7 +2,6 @@ import type { Socket } from 'node:net';
 import path from 'node:path';
 import { UsageError, fromPortable, messageOf, toPortable } from '@starloom/diagnostics';
 import {
-  Gates,
   Gateway,
   Topology,
   createThreadNetwork,
@@ -165,7 +164,6 @@ export class Member {
   private openGateway(network: ThreadNetwork, jobId: Uint8Array, cards: Card[]): Passage {
     const { topology } = this;
     const { index, coordinator, key } = this.place;
-    const gates = Gates.create(topology.processes);
     const endpointOf = (process: number): Endpoint => {
       const { host, path: socket, address, port } = cards[process];
       if (host === cards[index].host || 'path' in coordinator) return { path: socket };
@@ -177,7 +175,6 @@ export class Member {
       topology,
       process: index,
       network,
-      gates,
       job: jobId,
       key,
       timeoutMs: this.job.timeoutMs,
@@ -185,6 +182,6 @@ export class Member {
       onLost,
     }));
     this.cleanUps.push(() => gateway.close());
-    return { gates: gates.buffer };
+    return gateway.passage;
   }
 }

@@ -77,6 +77,10 @@ export class DevicePort implements Engine {
     return !this.device.busy && this.parts.engine.worthSpinning();
   }
 
+  shouldYield(): boolean {
+    return this.parts.engine.shouldYield();
+  }
+
   sleepLimitMs(): number {
     return this.parts.engine.sleepLimitMs();
   }

@@ -29,6 +29,8 @@ export interface Engine {
   rest(): void;
   /** Whether looking again and again for news is worth a core just now. */
   worthSpinning(): boolean;
+  /** Whether other threads need a turn at the core between those looks. */
+  shouldYield(): boolean;
   /**
    * With the doorbell armed: how long the thread may sleep, if one more exchange brings nothing urgent. It is
    * Infinity if nothing is under way, so that only the user's code or another rank can bring news.
@@ -110,7 +112,7 @@ export class Driver {
           if (engine.exchange()) lastProgress = now;
           else doorbell.block(limitMs);
           doorbell.disarm();
-        } else if (this.crew.yields) yieldCore();
+        } else if (engine.shouldYield()) yieldCore();
       }
     } finally {
       engine.rest();
@@ -174,7 +176,7 @@ export class Driver {
       if (engine.startDeferred() || this.programResumes) return false;
       if (engine.compute()) this.idleSince = BUSY;
       else if (!engine.worthSpinning()) return true;
-      else if (this.crew.yields) yieldCore();
+      else if (engine.shouldYield()) yieldCore();
       else if ((looks += exchanged ? LOOKS_PER_STEP : 1) < STEPS_PER_READING * LOOKS_PER_STEP) continue;
       looks = 0;
       const now = performance.now();

@@ -33,6 +33,8 @@ export interface Link {
   readonly backlogged: boolean;
   /** Whether it has a better use for this thread's core than looking for news. */
   readonly needsCore: boolean;
+  /** Whether its news comes by a thread with no core of its own. */
+  readonly sharesCore: boolean;
 }
 
 export interface EngineParts {
@@ -126,6 +128,10 @@ export class RankEngine implements Engine {
     // With more tasks than that, the workers have better use for the core.
     if (graph.pendingKernels < crew.workers + (crew.hasStandIn ? 0 : 1)) return waiters.any;
     return waiters.any && this.untilOffPath > 0 && !dispatcher.sleep.standInAwake;
+  }
+
+  shouldYield(): boolean {
+    return this.parts.crew.yields || this.link?.sharesCore === true;
   }
 
   sleepLimitMs(): number {

@@ -30,6 +30,7 @@ class FrameBuffer implements Request {
 /** A rank's end of the MPI transport. It calls the library itself: a thread in between would cost more than a message. */
 export class MpiWire implements Wire {
   readonly needsCore = false;
+  readonly sharesCore = false;
   private readonly library: MpiLibrary;
   private readonly calls;
   /** Ranks take turns, and so do they and the thread that watches for their mail. */

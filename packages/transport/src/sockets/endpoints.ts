@@ -21,6 +21,11 @@ export function describeEndpoint(endpoint: Endpoint): string {
   return `${endpoint.host?.includes(':') ? `[${endpoint.host}]` : (endpoint.host ?? '*')}:${endpoint.port}`;
 }
 
+/** Node has no public way to it. */
+export function descriptorOf(socket: net.Socket): number {
+  return (socket as unknown as { _handle: { fd: number } })._handle.fd;
+}
+
 export interface Listening {
   readonly port: number;
   stopAccepting(): void;

@@ -1,6 +1,8 @@
 import * as fc from 'fast-check';
+import { regionOfArray } from '@starloom/memory';
 import { Frame, Purpose } from '../wire';
 import { FrameParser } from './frame-parser';
+import { SocketRoom } from './socket-room';
 
 const frame = fc.record({
   purpose: fc.constantFrom(Purpose.Message, Purpose.Offer, Purpose.Bulk, Purpose.Heartbeat),
@@ -14,18 +16,27 @@ function encode({ purpose, length, fill }) {
     purpose === Purpose.Heartbeat ? 0 : purpose === Purpose.Bulk ? 9 * length : length,
     fill,
   );
-  return Buffer.concat([Buffer.from(Int32Array.of(payload.length, purpose, 1, 0, 0, 5, 0, 0, 0, 0).buffer), payload]);
+  return Buffer.concat([
+    Buffer.from(Int32Array.of(payload.length, purpose, 1, 0, 0, payload.length, 0, 0, 0, 0).buffer),
+    payload,
+  ]);
 }
 
 /** Feeds the stream in reads of these lengths. Returns the frames and chunks that came out whole, and any error. */
 function parse(stream, lengths) {
   const seen = [];
   const buffers = new Set();
+  const missing = new Map();
   let room;
   const parser = new FrameParser({
     allows: (source, dest) => source === 1 && dest === 0,
-    onFrame: (_dest, _purpose, bytes) => seen.push(Buffer.from(bytes)),
-    roomFor: (_, ticket, length) => (ticket === 5 ? (room = Buffer.alloc(length)) : null),
+    onFrame: (_dest, _purpose, { buffer, byteOffset, rowBytes }) => {
+      if (byteOffset % 8 !== 0) throw new RangeError('a frame is not aligned');
+      seen.push(Buffer.from(buffer.slice(byteOffset, byteOffset + rowBytes)));
+    },
+    onAnswer: () => {},
+    // Here a ticket is the length of its transfer.
+    landingOf: (_, ticket) => (ticket >>> 20 === 0 ? regionOfArray((room = Buffer.alloc(ticket))) : undefined),
     onLanded: () => seen.push(room),
   });
   try {
@@ -36,12 +47,13 @@ function parse(stream, lengths) {
         at + Math.min(target.length, Math.max(lengths[turn % lengths.length], turn >> 6)),
       );
       if (read.length === 0) throw new RangeError('it has left no room to read into');
-      if (target.buffer !== room?.buffer) buffers.add(target.buffer);
+      if (!(target instanceof SocketRoom)) buffers.add(target.buffer);
       target.set(read);
       at += read.length;
       parser.advance(read.length);
+      missing.set(at, parser.missing);
     }
-    return { seen, buffers };
+    return { seen, buffers, missing };
   } catch (error) {
     return { seen, buffers, error };
   }
@@ -65,6 +77,21 @@ test('a stream gives the frames that are whole, however it is read and wherever 
       ]);
     }),
     { numRuns: 300 },
+  );
+});
+
+test('what is missing is 0 between frames only, and never reaches into the next', async () => {
+  await fc.assert(
+    fc.property(fc.array(frame), cuts, (frames, lengths) => {
+      const encoded = frames.map(encode);
+      let end = 0;
+      const ends = encoded.map(({ length }) => (end += length));
+      const wrong = [...parse(Buffer.concat(encoded), lengths).missing].filter(([at, missing]) => {
+        const left = ends.find((each) => each >= at) - at;
+        return missing > left || (missing === 0) !== (left === 0);
+      });
+      expect(wrong).toEqual([]);
+    }),
   );
 });
 

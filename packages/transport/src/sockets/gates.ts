@@ -6,11 +6,13 @@ const enum Word {
   Users,
   /** The socket's descriptor, or 0 if ranks may not use it. */
   Descriptor,
+  /** How much the socket is sure to take in one write, once it is writable. */
+  SureBytes,
   Count = 16,
 }
 
 /**
- * Lets a rank write a frame straight to a Unix socket, which saves waking the gateway's thread. It may do so only
+ * Lets a rank write straight to a Unix socket, which saves waking the gateway's thread. It may do so only
  * while the gateway has nothing for that process, so frames stay whole and in order.
  */
 export class Gates {
@@ -24,7 +26,8 @@ export class Gates {
     return new Gates(new SharedArrayBuffer(4 * Word.Count * processes));
   }
 
-  open(process: number, descriptor: number): void {
+  open(process: number, descriptor: number, sureBytes: number): void {
+    this.words[process * Word.Count + Word.SureBytes] = sureBytes;
     Atomics.store(this.words, process * Word.Count + Word.Descriptor, descriptor);
   }
 
@@ -37,18 +40,26 @@ export class Gates {
       : 0;
   }
 
+  sureBytes(process: number): number {
+    return this.words[process * Word.Count + Word.SureBytes];
+  }
+
   leave(process: number): void {
     Atomics.store(this.words, process * Word.Count + Word.Users, FREE);
   }
 
-  /** Keeps ranks out until the gateway has written one more thing. */
-  book(process: number): void {
+  /** Keeps ranks out until the gateway has written one more thing. Returns false if one is writing just now. */
+  tryBook(process: number): boolean {
     const at = process * Word.Count + Word.Users;
-    for (;;) {
-      const users = Atomics.load(this.words, at);
-      if (users === RANK_WRITES) Atomics.wait(this.words, at, RANK_WRITES, 0.01);
-      else if (Atomics.compareExchange(this.words, at, users, users + 1) === users) return;
+    for (let users; (users = Atomics.load(this.words, at)) !== RANK_WRITES;) {
+      if (Atomics.compareExchange(this.words, at, users, users + 1) === users) return true;
     }
+    return false;
+  }
+
+  /** Not for the gateway, whose reading may be what the writer is waiting for. */
+  book(process: number): void {
+    while (!this.tryBook(process)) Atomics.wait(this.words, process * Word.Count + Word.Users, RANK_WRITES, 0.01);
   }
 
   written(process: number, count: number): void {

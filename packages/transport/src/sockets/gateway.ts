@@ -1,17 +1,19 @@
 import type { Socket } from 'node:net';
 import { messageOf } from '@starloom/diagnostics';
-import { contiguous, yieldCore } from '@starloom/memory';
+import { yieldCore } from '@starloom/memory';
 import type { InlineBody, LentBody } from '../bodies';
 import { ThreadTransport, type ThreadNetwork } from '../thread-transport';
 import type { Topology } from '../topology';
 import type { Listener } from '../transport';
-import { Frame, Purpose } from '../wire';
+import { Purpose } from '../wire';
+import type { Chunk } from './chunks';
 import { dial, type Endpoint } from './endpoints';
 import { FrameParser, type FrameHandler } from './frame-parser';
-import type { Gates } from './gates';
+import { Gates } from './gates';
+import { IdleInlets } from './idle-inlets';
+import { Lease } from './lease';
 import { Outlet } from './outlet';
 import { watchSilence } from './silence';
-import { SocketRoom } from './socket-room';
 import { Errand } from './socket-wire';
 
 /** Frames that wait for room in a rank's inbox, at which the sockets are read no further. */
@@ -26,7 +28,6 @@ export interface GatewayOptions {
   readonly topology: Topology;
   readonly process: number;
   readonly network: ThreadNetwork;
-  readonly gates: Gates;
   /** 16 bytes that keep apart the jobs which share a key. */
   readonly job: Uint8Array;
   readonly key: string | undefined;
@@ -35,25 +36,23 @@ export interface GatewayOptions {
   onLost(process: number, why: string): void;
 }
 
-interface Landing {
-  readonly body: LentBody;
-  filled: number;
-}
-
 /**
  * Owns the sockets of one process, on a thread that runs no kernels. Two processes connect at their first message.
  * Each then dials the other, and reads on the connection that it dialled, since only there does Node let a socket
  * read into memory of our choice.
  */
 export class Gateway {
+  /** What the ranks need to reach the sockets. */
+  readonly passage: { readonly gates: SharedArrayBuffer; readonly lease: SharedArrayBuffer };
+  private readonly gates: Gates;
   private readonly threads: ThreadTransport;
   private readonly ranks: readonly number[];
   private readonly outlets = new Map<number, Outlet>();
   private readonly unflushed = new Set<Outlet>();
   private readonly inlets: Socket[] = [];
-  private readonly paused = new Set<Socket>();
+  private readonly idleInlets: IdleInlets;
   /** By seat, and then by ticket. */
-  private readonly landings: Map<number, Landing>[];
+  private readonly landings: Map<number, LentBody>[];
   /** By seat, and then by loan. */
   private readonly offers: Map<number, LentBody>[];
   private retry: NodeJS.Timeout | null = null;
@@ -61,6 +60,10 @@ export class Gateway {
 
   constructor(private readonly options: GatewayOptions) {
     const { topology, process, network } = options;
+    const lease = new Lease();
+    this.gates = Gates.create(topology.processes);
+    this.passage = { gates: this.gates.buffer, lease: lease.buffer };
+    this.idleInlets = new IdleInlets(lease, this.serve);
     this.ranks = topology.ranksByProcess[process];
     this.threads = new ThreadTransport(network, network.size);
     this.landings = this.ranks.map(() => new Map());
@@ -94,6 +97,7 @@ export class Gateway {
   close(): void {
     this.closed = true;
     if (this.retry) clearTimeout(this.retry);
+    this.idleInlets.close();
     for (const inlet of this.inlets) inlet.destroy();
     this.threads.doorbell.ring();
     this.threads.close();
@@ -111,7 +115,7 @@ export class Gateway {
     }
     for (const outlet of this.unflushed) outlet.flush();
     this.unflushed.clear();
-    if (threads.backlogFrames < MAX_BACKLOG_FRAMES / 2) this.resumeInlets();
+    if (threads.backlogFrames < MAX_BACKLOG_FRAMES / 2) this.idleInlets.resumePaused();
     this.retryIfBacklogged();
     if (any) setImmediate(this.serve);
     else threads.doorbell.listen(this.serve);
@@ -125,14 +129,28 @@ export class Gateway {
     }, RETRY_MS);
   }
 
-  private readonly runErrand: Listener = (seat, { kind, tag, check: peer }, body) => {
+  private readonly runErrand: Listener = (seat, { kind, id, tag, check: peer }, body) => {
     const errand: Errand = kind;
     const lent = body as LentBody;
-    if (errand === Errand.ReceiveBulk) return void this.landings[seat].set(tag, { body: lent, filled: 0 });
-    const outlet = this.outletTo(this.options.topology.placement[peer]);
-    if (errand === Errand.OfferBulk) return void this.offers[seat].set(tag, lent);
-    outlet.add((body as InlineBody).region);
-    this.unflushed.add(outlet);
+    switch (errand) {
+      case Errand.SendFrame: {
+        const outlet = this.outletTo(this.options.topology.placement[peer]);
+        outlet.add((body as InlineBody).region);
+        return void this.unflushed.add(outlet);
+      }
+      case Errand.SendRest:
+        return this.sendBulk({ source: this.ranks[seat], dest: peer, ticket: id, offset: tag }, lent);
+      case Errand.ReclaimInlets:
+        return this.idleInlets.reclaim(false);
+      case Errand.OfferBulk:
+        return void this.offers[seat].set(tag, lent);
+      case Errand.ReceiveBulk:
+        return void this.landings[seat].set(tag, lent);
+      case Errand.ForgetOffer:
+        return this.forget(this.offers[seat], tag);
+      case Errand.ForgetLanding:
+        return this.forget(this.landings[seat], tag);
+    }
   };
 
   /** A rank may have written to the socket before this thread has seen the errand that came first. */
@@ -145,20 +163,23 @@ export class Gateway {
     return table.get(key);
   }
 
-  private answer(lender: number, purpose: Purpose, frame: DataView): void {
-    const { placement, seats } = this.options.topology;
-    const [borrower, ticket, loan] = [
-      frame.getInt32(4 * Frame.Source, true),
-      frame.getInt32(4 * Frame.Id, true),
-      frame.getFloat64(4 * Frame.Tag, true),
-    ];
-    const offer = this.find(this.offers[seats[lender]], loan);
+  private answer(borrower: number, lender: number, loan: number, ticket: number | null): void {
+    const offers = this.offers[this.options.topology.seats[lender]];
+    const offer = this.find(offers, loan);
     if (!offer) throw new Error('it asked for data that nobody had offered');
-    this.offers[seats[lender]].delete(loan);
-    if (purpose === Purpose.Decline) return this.giveBack(offer);
-    this.outletTo(placement[borrower]).sendBulk(lender, borrower, ticket, offer.region, offer.priority, () =>
-      this.giveBack(offer),
-    );
+    if (ticket === null) return this.forget(offers, loan);
+    offers.delete(loan);
+    this.sendBulk({ source: lender, dest: borrower, ticket, offset: 0 }, offer);
+  }
+
+  private sendBulk(first: Chunk, body: LentBody): void {
+    const outlet = this.outletTo(this.options.topology.placement[first.dest]);
+    outlet.sendBulk(first, body.region, body.priority, () => this.giveBack(body));
+  }
+
+  private forget(table: Map<number, LentBody>, key: number): void {
+    this.giveBack(table.get(key)!);
+    table.delete(key);
   }
 
   private giveBack(body: LentBody): void {
@@ -168,7 +189,7 @@ export class Gateway {
   private outletTo(process: number): Outlet {
     let outlet = this.outlets.get(process);
     if (!outlet) {
-      this.outlets.set(process, (outlet = new Outlet(process, this.options.gates)));
+      this.outlets.set(process, (outlet = new Outlet(process, this.gates)));
       this.dial(process);
     }
     return outlet;
@@ -189,14 +210,21 @@ export class Gateway {
           socket.destroy(error as Error);
         }
         this.retryIfBacklogged();
+        if (!this.threads.backlogged)
+          return !(
+            'path' in endpoint &&
+            !socket.destroyed &&
+            parser.missing === 0 &&
+            this.idleInlets.offer(process, socket)
+          );
         if (this.threads.backlogFrames < MAX_BACKLOG_FRAMES) return true;
-        this.paused.add(socket);
+        this.idleInlets.pause(socket);
         return false;
       },
     });
     const beat = (): boolean => {
       this.outletTo(process).beat();
-      return !this.paused.has(socket);
+      return !this.idleInlets.isPaused(socket);
     };
     // On one host, the system itself says when a peer has gone.
     if (!('path' in endpoint)) watchSilence(socket, timeoutMs, beat, (why) => this.lose(process, why));
@@ -205,31 +233,17 @@ export class Gateway {
     this.inlets.push(socket);
   }
 
-  private resumeInlets(): void {
-    for (const socket of this.paused) socket.resume();
-    this.paused.clear();
-  }
-
   private handlerFor(process: number): FrameHandler {
     const { placement, seats } = this.options.topology;
     return {
       allows: (source, dest) => placement[source] === process && placement[dest] === this.options.process,
       onFrame: (dest, purpose, frame) => {
-        this.threads.post(seats[dest], NO_HEADER, contiguous(frame.buffer, frame.byteOffset, frame.length));
-        if (purpose === Purpose.Accept || purpose === Purpose.Decline)
-          this.answer(dest, purpose, new DataView(frame.buffer, frame.byteOffset));
+        if (purpose === Purpose.Offer) this.idleInlets.expectBulk();
+        this.threads.post(seats[dest], NO_HEADER, frame);
       },
-      roomFor: (dest, ticket, byteLength) => {
-        const landing = this.find(this.landings[seats[dest]], ticket);
-        if (!landing || landing.filled + byteLength > landing.body.byteLength) return null;
-        const { buffer, byteOffset } = landing.body.region;
-        return new SocketRoom(buffer, byteOffset + (landing.filled += byteLength) - byteLength, byteLength);
-      },
-      onLanded: (dest, ticket) => {
-        const landings = this.landings[seats[dest]];
-        const { body, filled } = landings.get(ticket)!;
-        if (filled === body.byteLength && landings.delete(ticket)) this.giveBack(body);
-      },
+      onAnswer: (borrower, lender, loan, ticket) => this.answer(borrower, lender, loan, ticket),
+      landingOf: (dest, ticket) => this.find(this.landings[seats[dest]], ticket)?.region,
+      onLanded: (dest, ticket) => this.forget(this.landings[seats[dest]], ticket),
     };
   }
 

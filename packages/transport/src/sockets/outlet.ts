@@ -1,23 +1,18 @@
 import type { Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type PQueue from 'p-queue';
 import { enlargeSendBuffer, type Region } from '@starloom/memory';
 import { Frame, Purpose } from '../wire';
-import { MAX_CHUNK_BYTES } from './frame-parser';
+import { MAX_CHUNK_BYTES, chunkHeader, type Chunk } from './chunks';
+import { descriptorOf } from './endpoints';
 import type { Gates } from './gates';
 
 const BATCH_BYTES = 2 ** 16;
 /** With two, one transfer's next chunk is ready while the other's is being written. */
 const BULK_SLOTS = 2;
 
-function headerOf(purpose: Purpose, source: number, dest: number, ticket: number, bytes: number): Uint8Array {
-  const words = new Int32Array(Frame.HeaderWords);
-  words[Frame.PayloadBytes] = bytes;
-  words[Frame.Purpose] = purpose;
-  words[Frame.Source] = source;
-  words[Frame.Dest] = dest;
-  words[Frame.Id] = ticket;
-  return new Uint8Array(words.buffer);
-}
+const HEARTBEAT = Buffer.alloc(Frame.HeaderBytes);
+HEARTBEAT.writeInt32LE(Purpose.Heartbeat, 4 * Frame.Purpose);
 
 /** What one process writes to another. Frames are batched, and bulk data goes by priority, a chunk at a time, so that frames get past it. */
 export class Outlet {
@@ -48,10 +43,10 @@ export class Outlet {
     for (const [bytes, frames] of this.early.splice(0)) this.write(bytes, frames);
     this.slots.start();
     if (!direct) return;
-    // Node has no public way to a socket's descriptor.
-    const { fd } = (socket as unknown as { _handle: { fd: number } })._handle;
-    enlargeSendBuffer(fd, MAX_CHUNK_BYTES);
-    this.gates.open(this.process, fd);
+    const descriptor = descriptorOf(socket);
+    // A writable Unix socket has three quarters of its buffer free, some of which goes on Linux's own records.
+    const sureBytes = Math.min(MAX_CHUNK_BYTES, enlargeSendBuffer(descriptor, MAX_CHUNK_BYTES) >> 1);
+    this.gates.open(this.process, descriptor, sureBytes);
   }
 
   /** Its rank has booked the gate. */
@@ -72,13 +67,14 @@ export class Outlet {
     this.batchFrames = 0;
   }
 
-  sendBulk(source: number, dest: number, ticket: number, from: Region, priority: number, done: () => void): void {
+  /** `from` starts at the offset of `first`. */
+  sendBulk(first: Chunk, from: Region, priority: number, done: () => void): void {
     const send = async (): Promise<void> => {
       for (let at = 0; at < from.rowBytes; at += MAX_CHUNK_BYTES) {
         const bytes = Math.min(MAX_CHUNK_BYTES, from.rowBytes - at);
-        this.gates.book(this.process);
+        while (!this.gates.tryBook(this.process)) await nextTurn();
         this.socket!.cork();
-        this.socket!.write(headerOf(Purpose.Bulk, source, dest, ticket, bytes));
+        this.socket!.write(chunkHeader({ ...first, offset: first.offset + at }, bytes));
         const written = new Promise<void>((resolve) =>
           this.write(new Uint8Array(from.buffer, from.byteOffset + at, bytes), 1, resolve),
         );
@@ -91,9 +87,7 @@ export class Outlet {
   }
 
   beat(): void {
-    if (this.socket?.writableLength !== 0) return;
-    this.gates.book(this.process);
-    this.write(headerOf(Purpose.Heartbeat, 0, 0, 0, 0), 1);
+    if (this.socket?.writableLength === 0 && this.gates.tryBook(this.process)) this.write(HEARTBEAT, 1);
   }
 
   /** After an error the gate stays booked, so that no rank uses a descriptor that has been closed. */
