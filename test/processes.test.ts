@@ -211,6 +211,21 @@ describe('an application', () => {
     expect(stdout).toBe('true\n');
   });
 
+  test('is not stopped for a full collection by its first runtime, and later ones free those that have closed', async () => {
+    const { stdout } = await application(`import { GCProfiler } from 'node:v8';
+      async function use() {
+        await using rt = await createRuntime({ workers: 1 });
+        await rt.acquire(rt.vector(2 ** 21), 'w', (data) => void data.fill(1));
+      }
+      const profiler = new GCProfiler();
+      profiler.start();
+      await use();
+      const full = profiler.stop().statistics.filter(({ gcType }) => gcType === 'MarkSweepCompact').length;
+      for (let count = 0; count < 25; count++) await use();
+      console.log(full, process.resourceUsage().maxRSS < 250_000);`);
+    expect(stdout).toBe('0 true\n');
+  });
+
   const LIBRARY_USER = {
     'set.ts': TYPESCRIPT['lib/set.ts'],
     'place.ts': TYPESCRIPT['lib/place.ts'],

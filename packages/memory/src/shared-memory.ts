@@ -14,11 +14,20 @@ export interface SharedMemory {
   readonly buffer: ArrayBufferLike;
 }
 
+/**
+ * V8 weighs a memory as it is made, and stops the thread for a full collection if that is large. A first runtime's are made
+ * empty and grown, to spare a large application the pause. For later ones, the collection is what frees those before them.
+ */
+let unweighedBytesLeft = 2 * SEGMENT_BYTES;
+
 /** Zeroed memory that threads can share. It costs address space at once, and real memory only where it is touched. */
 export function reserveSharedMemory(byteLength: number): SharedMemory {
   const pages = Math.ceil(byteLength / PAGE_BYTES);
   try {
-    return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
+    const initial = (unweighedBytesLeft -= byteLength) >= 0 ? 0 : pages;
+    const memory = new WebAssembly.Memory({ initial, maximum: pages, shared: true });
+    memory.grow(pages - initial);
+    return memory;
   } catch (cause) {
     throw new UsageError(
       'Starloom could not reserve address space for its shared memory. It needs about 10 GiB for each segment, ' +
