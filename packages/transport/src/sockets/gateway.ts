@@ -210,13 +210,8 @@ export class Gateway {
           socket.destroy(error as Error);
         }
         this.retryIfBacklogged();
-        if (!this.threads.backlogged)
-          return !(
-            'path' in endpoint &&
-            !socket.destroyed &&
-            parser.missing === 0 &&
-            this.idleInlets.offer(process, socket)
-          );
+        const betweenFrames = parser.missing === 0 && !socket.destroyed && !this.threads.backlogged;
+        if ('path' in endpoint && betweenFrames && this.idleInlets.offer(process, socket)) return false;
         if (this.threads.backlogFrames < MAX_BACKLOG_FRAMES) return true;
         this.idleInlets.pause(socket);
         return false;

@@ -3,7 +3,7 @@ import { canPoll } from '@starloom/memory';
 import { descriptorOf } from './endpoints';
 import type { Lease } from './lease';
 
-/** A rank that stops looking, in a long kernel or by going to sleep just as it is lent one, keeps its sockets for one or two of these. */
+/** A rank that starts a long kernel, or falls asleep just as it is lent a socket, keeps it for one or two of these. */
 const REVIEW_MS = 4;
 /** A rank that has looked this often is waiting for mail, and is lent the socket. */
 const LOOKS_TO_LEND = 4;

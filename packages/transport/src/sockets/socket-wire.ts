@@ -51,7 +51,7 @@ export class SocketWire implements Wire {
   /** By ticket. */
   private readonly landings = new SparseMap<number, Transfer>();
   private readonly longTransfers = new Set<number>();
-  /** They start once the reading is over, so that the gateway can take over that meanwhile. */
+  /** Transfers that start after the reading, so that the gateway can take the sockets back if one is held up. */
   private readonly accepted: (() => void)[] = [];
   private onFrame!: (frame: Region) => void;
 
