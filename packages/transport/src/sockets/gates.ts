@@ -48,18 +48,20 @@ export class Gates {
     Atomics.store(this.words, process * Word.Count + Word.Users, FREE);
   }
 
-  /** Keeps ranks out until the gateway has written one more thing. Returns false if one is writing just now. */
+  /** Keeps ranks out until the gateway has written one more thing. Returns false, after a nap, if one is writing. */
   tryBook(process: number): boolean {
     const at = process * Word.Count + Word.Users;
     for (let users; (users = Atomics.load(this.words, at)) !== RANK_WRITES;) {
       if (Atomics.compareExchange(this.words, at, users, users + 1) === users) return true;
     }
+    // The writer has often lost its core to the reader that it woke.
+    Atomics.wait(this.words, at, RANK_WRITES, 0.01);
     return false;
   }
 
   /** Not for the gateway, whose reading may be what the writer is waiting for. */
   book(process: number): void {
-    while (!this.tryBook(process)) Atomics.wait(this.words, process * Word.Count + Word.Users, RANK_WRITES, 0.01);
+    while (!this.tryBook(process));
   }
 
   written(process: number, count: number): void {
