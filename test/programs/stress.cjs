@@ -17,15 +17,15 @@ const programs = {
   async queues(start) {
     const { Memory } = WebAssembly;
     let words;
-    // A runtime's first memory is its scheduler's.
-    WebAssembly.Memory = function (descriptor) {
-      WebAssembly.Memory = Memory;
-      const memory = new Memory(descriptor);
-      words = new Int32Array(memory.buffer);
+    // A runtime's first memory is its scheduler's, and has its size once it has been grown.
+    const { grow } = Memory.prototype;
+    Memory.prototype.grow = function (pages) {
+      Memory.prototype.grow = grow;
+      this.grow(pages);
+      words = new Int32Array(this.buffer);
       for (let thread = 0; thread <= THREADS; thread++)
         words[threadBlock(thread) + Thread.RingHead] = words[threadBlock(thread) + Thread.RingTail] = start;
       words[At.HeapLock + 1] = start;
-      return memory;
     };
     const rt = await require('starloom').createRuntime({ workers: THREADS });
     const [source, ...sinks] = times(33, () => rt.vector(1));
@@ -42,7 +42,7 @@ const programs = {
     for (const sink of sinks) assert.equal((await rt.read(sink))[0], expected);
     await rt.close();
     return {
-      wrapped: [threadBlock(0) + Thread.RingTail, At.HeapLock + 1].every((word) => words[word] < 0 !== start < 0),
+      wrapped: [threadBlock(0) + Thread.RingTail, At.HeapLock + 1].every((word) => words[word] * start < 0),
     };
   },
 
