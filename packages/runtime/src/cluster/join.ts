@@ -17,7 +17,8 @@ export async function joinJob(
   observation: Observation | undefined,
 ): Promise<unknown[]> {
   const found = await findPlace(launcher, index, job, options);
-  const place = { ...found, mpiAccess: job.transport === 'mpi' ? found.mpi!.createAccess() : undefined };
+  const seats = job.placement.filter((process) => process === index).length;
+  const place = { ...found, mpiAccess: job.transport === 'mpi' ? found.mpi!.createAccess(seats) : undefined };
   process.env[JOINED_BY] = String(process.pid);
   if (index !== 0) return new Member(job, place).run(signal).then(() => []);
   if ('path' in place.coordinator) openPrivately(path.dirname(place.coordinator.path));

@@ -84,6 +84,6 @@ export class MpiLibrary {
 
   /** Reads the handle that a call has put in `out`. */
   handleIn(out: BigUint64Array): MpiHandle {
-    return this.abi === 'openmpi' ? out[0] : new Int32Array(out.buffer)[0];
+    return this.abi === 'openmpi' ? out[0] : new Int32Array(out.buffer, out.byteOffset, 1)[0];
   }
 }

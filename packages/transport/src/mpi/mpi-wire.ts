@@ -2,6 +2,7 @@ import { Mutex, contiguous, copyRegion, type Region } from '@starloom/memory';
 import type { Topology } from '../topology';
 import { Frame, type Wire } from '../wire';
 import { MAX_PIECE_BYTES, MpiLibrary } from './library';
+import { PostedReceives } from './posted-receives';
 import type { MpiAccess } from './session';
 
 /** Frames that MPI may hold at once. Later ones wait here, so that each look at them takes a bounded time. */
@@ -35,11 +36,10 @@ export class MpiWire implements Wire {
   private readonly calls;
   /** Ranks take turns, and so do they and the thread that watches for their mail. */
   private readonly mutex: Mutex;
-  private readonly seat: number;
+  private readonly incoming: PostedReceives;
   private readonly flag = new Int32Array(new ArrayBuffer(4));
   private readonly status = new Int32Array(new ArrayBuffer(64));
   private readonly spare: FrameBuffer[] = [];
-  private readonly incoming = new FrameBuffer([]);
   private readonly waiting: { dest: number; frame: Region }[] = [];
   private nextWaiting = 0;
   private readonly offers = new Map<number, { dest: number; from: Region; done: () => void }>();
@@ -56,12 +56,10 @@ export class MpiWire implements Wire {
     this.calls = {
       send: library.bind('MPI_Isend', transfer),
       receive: library.bind('MPI_Irecv', transfer),
-      take: library.bind('MPI_Recv', transfer),
-      probe: library.bind('MPI_Iprobe', 'int, int, H, P, P'),
       test: library.bind('MPI_Test', 'P, P, P'),
     };
     this.mutex = new Mutex(access.lock, 0);
-    this.seat = topology.seats[rank];
+    this.incoming = new PostedReceives(library, access.frames, access.receives, topology.seats[rank]);
     while (this.spare.length < MAX_FRAMES_IN_FLIGHT) this.spare.push(new FrameBuffer(this.spare));
   }
 
@@ -94,7 +92,14 @@ export class MpiWire implements Wire {
   poll(onFrame: (frame: Region) => void): boolean {
     const ended = this.requests.length > 0 && this.finishRequests();
     let frames = 0;
-    for (; frames < MAX_FRAMES_PER_POLL && this.receiveFrame(); frames++) onFrame(this.incoming.region);
+    for (; frames < MAX_FRAMES_PER_POLL; frames++) {
+      this.mutex.lock();
+      if (frames === 0) this.incoming.replenish();
+      const frame = this.incoming.take();
+      this.mutex.unlock();
+      if (!frame) break;
+      onFrame(frame);
+    }
     // Many libraries move bulk data only while they are being called, and both ends are ready by now.
     return ended || frames > 0 || this.bulkPieces > 0;
   }
@@ -117,17 +122,6 @@ export class MpiWire implements Wire {
     mutex.unlock();
     if (this.flag[0] !== 0) buffer.done();
     else this.requests.push(buffer);
-  }
-
-  private receiveFrame(): boolean {
-    const { library, calls, mutex, seat, status } = this;
-    const { frames } = this.access;
-    mutex.lock();
-    calls.probe(library.anySource, seat, frames, this.flag, status);
-    const found = this.flag[0] !== 0;
-    if (found) calls.take(this.incoming.bytes, Frame.MaxBytes, library.byte, library.anySource, seat, frames, status);
-    mutex.unlock();
-    return found;
   }
 
   private tagFor(source: number, dest: number): number {

@@ -3,6 +3,7 @@ import { Mutex } from '@starloom/memory';
 import { Inbox, INBOX_BYTES } from '../inbox';
 import type { ThreadNetwork } from '../thread-transport';
 import { MpiLibrary, THREAD_SERIALIZED, type Abi, type MpiHandle } from './library';
+import { PostedReceives, memoryForReceives } from './posted-receives';
 
 /** MPI cannot wake a thread, so a sleeping rank's mail is looked for: often at first, and less so as it stays quiet. */
 const MIN_WATCH_MS = 1;
@@ -19,6 +20,8 @@ export interface MpiAccess {
   readonly bulk: MpiHandle;
   /** A `Mutex`, held for each call. */
   readonly lock: Int32Array;
+  /** For `PostedReceives`. */
+  readonly receives: SharedArrayBuffer;
 }
 
 let session: MpiSession | undefined;
@@ -29,6 +32,8 @@ export class MpiSession {
   readonly size: number;
   /** After a failure, `MPI_Finalize` would wait for peers that have gone. */
   failed = false;
+  /** Memory of ended jobs, into which MPI may still write. */
+  private readonly inUse: SharedArrayBuffer[] = [];
 
   private constructor(private readonly library: MpiLibrary) {
     const out = new Int32Array(1);
@@ -62,8 +67,8 @@ export class MpiSession {
     );
   }
 
-  /** Communicators for one job. It blocks until all have called. */
-  createAccess(): MpiAccess {
+  /** Communicators for one job, which has so many ranks in this process. It blocks until all have called. */
+  createAccess(seats: number): MpiAccess {
     const { library } = this;
     const duplicate = (): MpiHandle => {
       const out = new BigUint64Array(1);
@@ -75,19 +80,22 @@ export class MpiSession {
       frames: duplicate(),
       bulk: duplicate(),
       lock: new Int32Array(new SharedArrayBuffer(4)),
+      receives: memoryForReceives(seats),
     };
   }
 
-  /** Wakes the ranks that have mail, until the function that it returns is called. Looking also keeps MPI's transfers moving. */
-  watch({ frames, lock }: MpiAccess, network: ThreadNetwork): () => void {
-    const { library } = this;
-    const probe = library.bind('MPI_Iprobe', 'int, int, H, P, P');
+  /**
+   * Receives frames and wakes the ranks that have some, which also keeps MPI's transfers moving. Call it before the
+   * ranks start, and the function that it returns once they have ended.
+   */
+  watch({ frames, lock, receives }: MpiAccess, network: ThreadNetwork): () => void {
     const doorbells = Array.from(
       { length: network.size },
       (_, seat) => new Inbox(network.inboxes, seat * INBOX_BYTES).doorbell,
     );
     const mutex = new Mutex(lock, 0);
-    const [found, status] = [new Int32Array(1), new Int32Array(16)];
+    const incoming = doorbells.map((_, seat) => new PostedReceives(this.library, frames, receives, seat));
+    for (const each of incoming) each.open();
     let quiet = 0;
     const look = (): void => {
       quiet++;
@@ -97,9 +105,9 @@ export class MpiSession {
         anyAsleep = true;
         // A rank that was terminated may hold the lock for good.
         if (!mutex.tryLock()) return;
-        probe(library.anySource, seat, frames, found, status);
+        const found = incoming[seat].peek();
         mutex.unlock();
-        if (found[0] === 0) return;
+        if (!found) return;
         quiet = 0;
         doorbell.ring();
       });
@@ -109,6 +117,9 @@ export class MpiSession {
       );
     };
     let timer = setTimeout(look, MIN_WATCH_MS);
-    return () => clearTimeout(timer);
+    return () => {
+      clearTimeout(timer);
+      if (!mutex.tryLock() || incoming.map((each) => each.close()).includes(false)) this.inUse.push(receives);
+    };
   }
 }
