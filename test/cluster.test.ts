@@ -270,6 +270,11 @@ describe('launchers', () => {
   };
 
   for (const [name, [mpirun, ...flags]] of Object.entries(MPIRUNS)) {
+    when(WIRES.some(([wire]) => wire === name))(`${name} carries one job after another`, async () => {
+      const { code, stdout } = await run(mpirun, [...flags, '-n', '2', process.execPath, programFile('two-jobs.mjs')]);
+      expect([code, stdout]).toEqual([0, '10 10539 10539 10539 10539\n20 10539 10539 10539 10539\n']);
+    });
+
     describe.each(['socket', 'mpi'])(`${name}'s mpirun, with --transport %s`, (transport) => {
       const command = (...args) => [
         ...flags,
