@@ -1,3 +1,5 @@
+import { ChurningMap } from '@starloom/memory';
+
 /** A copy that has been dropped, and is freed once its readers have finished. */
 export interface Departure {
   readonly weight: number;
@@ -32,8 +34,7 @@ export class Admission {
  */
 export class Room {
   private committed = 0;
-  private readonly departures = new Set<Departure>();
-
+  private readonly departures = new ChurningMap<Departure, true>();
   private readonly admissions = new Set<Admission>();
 
   constructor(public limit: number) {}
@@ -43,7 +44,7 @@ export class Room {
     this.committed += weight;
     if (this.committed <= this.limit) return null;
     const admission = new Admission();
-    for (const departure of this.departures) {
+    for (const departure of this.departures.keys()) {
       if (this.committed <= this.limit) break;
       this.departures.delete(departure);
       this.committed -= departure.weight;
@@ -56,7 +57,7 @@ export class Room {
 
   leave(weight: number): Departure {
     const departure = { weight, awaitedBy: null };
-    this.departures.add(departure);
+    this.departures.set(departure, true);
     return departure;
   }
 

@@ -1,4 +1,4 @@
-import { SparseMap, byteLengthOf, type Heap, type Region } from '@starloom/memory';
+import { ChurningMap, SparseMap, byteLengthOf, type Heap, type Region } from '@starloom/memory';
 import type { Failure } from '@starloom/scheduler';
 import type { Body, Header, Listener } from '@starloom/transport';
 import { BulkSlots, MIN_BULK_BYTES } from './bulk-slots';
@@ -44,8 +44,8 @@ export class Courier {
   onAnnounced: (source: number, id: number, label: Label) => void = () => {};
   onCollective: Listener = () => {};
   /** The early parcels that still lie with their senders. */
-  private readonly lentMessages = new Set<EarlyParcel>();
-  private readonly lentData = new Set<EarlyParcel>();
+  private readonly lentMessages = new ChurningMap<EarlyParcel, true>();
+  private readonly lentData = new ChurningMap<EarlyParcel, true>();
   private readonly slots = new BulkSlots();
   private readonly peers: (Peer | undefined)[];
 
@@ -149,10 +149,10 @@ export class Courier {
   /** Copies aside large parcels that nobody has asked for yet, so that a program which works with small ones works with these. */
   relieve(all: boolean): boolean {
     const loans = all
-      ? [...this.lentMessages, ...this.lentData]
+      ? [...this.lentMessages.keys(), ...this.lentData.keys()]
       : this.lentMessages.size === 0
         ? []
-        : [...this.lentMessages];
+        : [...this.lentMessages.keys()];
     for (const parcel of loans) {
       parcel.body = new CopiedBody(parcel.body);
       this.loansLike(parcel)!.delete(parcel);
@@ -206,10 +206,10 @@ export class Courier {
 
   private park(peer: Peer, parcel: EarlyParcel): void {
     peer.early.add(parcel.header.id, parcel);
-    this.loansLike(parcel)?.add(parcel);
+    this.loansLike(parcel)?.set(parcel, true);
   }
 
-  private loansLike({ header: { kind, id } }: EarlyParcel): Set<EarlyParcel> | null {
+  private loansLike({ header: { kind, id } }: EarlyParcel): ChurningMap<EarlyParcel, true> | null {
     if ((kind & Kind.Mask) !== Kind.Lent && (kind & Kind.Mask) !== Kind.Offer) return null;
     return laneOf(id) === Lane.Messages ? this.lentMessages : laneOf(id) === Lane.Data ? this.lentData : null;
   }

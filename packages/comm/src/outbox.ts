@@ -1,4 +1,4 @@
-import { byteLengthOf, type Region } from '@starloom/memory';
+import { ChurningMap, byteLengthOf, type Region } from '@starloom/memory';
 import { Access, type Datum, type Failure, type Operation, type Scheduler, type Subject } from '@starloom/scheduler';
 import { MAX_EAGER_BYTES, type Courier } from './courier';
 import { Lane, isMessage, laneOf, type Parcel } from './parcel';
@@ -29,7 +29,7 @@ interface Convoy {
  */
 export class Outbox implements Party {
   /** Those that have yet to leave. */
-  private readonly forming = new Map<Datum, Convoy>();
+  private readonly forming = new ChurningMap<Datum, Convoy>();
   /** Those whose data was ready at the call. They leave once no more sends join them. */
   private readonly held = new Map<Convoy, () => void>();
   private readonly process: number;

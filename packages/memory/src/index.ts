@@ -39,6 +39,7 @@ export {
 } from './elementwise';
 export { checkShape, copyPieces, joinPieces, examine, type UserData } from './user-data';
 export { cutPart, pastePart } from './parts';
+export { ChurningMap } from './churning-map';
 export { SparseMap } from './sparse-map';
 export { Poll, canPoll, enlargeSendBuffer, poll, receive, yieldCore } from './libc';
 export { Mutex } from './mutex';

@@ -1,3 +1,5 @@
+import { ChurningMap } from './churning-map';
+
 /**
  * A map that mostly holds one entry or none. V8 makes a new table for a `Map` that is filled and emptied again and
  * again, which would cost a small message a fifth of its time.
@@ -5,7 +7,7 @@
 export class SparseMap<K, V> {
   private key: K | undefined = undefined;
   private value: V | undefined = undefined;
-  private others: Map<K, V> | null = null;
+  private others: ChurningMap<K, V> | null = null;
 
   get empty(): boolean {
     return this.value === undefined && !this.others?.size;
@@ -13,7 +15,7 @@ export class SparseMap<K, V> {
 
   /** `key` must not be there yet. */
   add(key: K, value: V): void {
-    if (this.value !== undefined) return void (this.others ??= new Map()).set(key, value);
+    if (this.value !== undefined) return void (this.others ??= new ChurningMap()).set(key, value);
     this.key = key;
     this.value = value;
   }
