@@ -14,6 +14,6 @@ test('it holds what a Map would, in the same order, when keys are deleted in and
       );
       expect(found).toEqual(wanted);
     }),
-    { seed: 1, numRuns: 20 },
+    { numRuns: 20 },
   );
 });

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { Topology } from '@starloom/transport';
 import type { Job } from '../launching/protocol';
 import type { Observation } from '../observing/observation';
 import { Coordinator } from './coordinator';
@@ -17,7 +18,7 @@ export async function joinJob(
   observation: Observation | undefined,
 ): Promise<unknown[]> {
   const found = await findPlace(launcher, index, job, options);
-  const seats = job.placement.filter((process) => process === index).length;
+  const seats = new Topology(job.placement).ranksByProcess[index].length;
   const place = { ...found, mpiAccess: job.transport === 'mpi' ? found.mpi!.createAccess(seats) : undefined };
   process.env[JOINED_BY] = String(process.pid);
   if (index !== 0) return new Member(job, place).run(signal).then(() => []);

@@ -3,6 +3,7 @@ import type { Topology } from '../topology';
 import { Frame, type Wire } from '../wire';
 import { MAX_PIECE_BYTES, MpiLibrary } from './library';
 import { PostedReceives } from './posted-receives';
+import { RequestCalls } from './request-calls';
 import type { MpiAccess } from './session';
 
 /** Frames that MPI may hold at once. Later ones wait here, so that each look at them takes a bounded time. */
@@ -32,13 +33,10 @@ class FrameBuffer implements Request {
 export class MpiWire implements Wire {
   readonly needsCore = false;
   readonly sharesCore = false;
-  private readonly library: MpiLibrary;
-  private readonly calls;
+  private readonly calls: RequestCalls;
   /** Ranks take turns, and so do they and the thread that watches for their mail. */
   private readonly mutex: Mutex;
   private readonly incoming: PostedReceives;
-  private readonly flag = new Int32Array(new ArrayBuffer(4));
-  private readonly status = new Int32Array(new ArrayBuffer(64));
   private readonly spare: FrameBuffer[] = [];
   private readonly waiting: { dest: number; frame: Region }[] = [];
   private nextWaiting = 0;
@@ -51,15 +49,9 @@ export class MpiWire implements Wire {
     private readonly rank: number,
     private readonly access: MpiAccess,
   ) {
-    const library = (this.library = new MpiLibrary(access.file));
-    const transfer = 'P, int, H, int, int, H, P';
-    this.calls = {
-      send: library.bind('MPI_Isend', transfer),
-      receive: library.bind('MPI_Irecv', transfer),
-      test: library.bind('MPI_Test', 'P, P, P'),
-    };
+    this.calls = new RequestCalls(new MpiLibrary(access.file));
     this.mutex = new Mutex(access.lock, 0);
-    this.incoming = new PostedReceives(library, access.frames, access.receives, topology.seats[rank]);
+    this.incoming = new PostedReceives(this.calls, access.frames, access.receives, topology.seats[rank]);
     while (this.spare.length < MAX_FRAMES_IN_FLIGHT) this.spare.push(new FrameBuffer(this.spare));
   }
 
@@ -112,15 +104,15 @@ export class MpiWire implements Wire {
     this.calls.send(
       buffer.bytes,
       frame.rowBytes,
-      this.library.byte,
+      this.calls.library.byte,
       topology.placement[dest],
       topology.seats[dest],
       this.access.frames,
       buffer.handle,
     );
-    this.calls.test(buffer.handle, this.flag, this.status);
+    const sent = this.calls.finish(buffer.handle);
     mutex.unlock();
-    if (this.flag[0] !== 0) buffer.done();
+    if (sent) buffer.done();
     else this.requests.push(buffer);
   }
 
@@ -149,7 +141,7 @@ export class MpiWire implements Wire {
       );
       const handle = new BigUint64Array(new ArrayBuffer(8));
       this.mutex.lock();
-      call(bytes, bytes.length, this.library.byte, this.topology.placement[peer], tag, this.access.bulk, handle);
+      call(bytes, bytes.length, this.calls.library.byte, this.topology.placement[peer], tag, this.access.bulk, handle);
       this.mutex.unlock();
       this.bulkPieces++;
       this.requests.push({ handle, bytes, done: pieceDone });
@@ -163,8 +155,7 @@ export class MpiWire implements Wire {
     let kept = 0;
     this.mutex.lock();
     for (let index = 0; index < requests.length; index++) {
-      this.calls.test(requests[index].handle, this.flag, this.status);
-      if (this.flag[0] === 0) requests[kept++] = requests[index];
+      if (!this.calls.finish(requests[index].handle)) requests[kept++] = requests[index];
       else (ended ??= []).push(requests[index]);
     }
     this.mutex.unlock();

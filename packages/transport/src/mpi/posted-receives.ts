@@ -1,6 +1,7 @@
 import { contiguous, type Region } from '@starloom/memory';
 import { Frame } from '../wire';
-import type { MpiHandle, MpiLibrary } from './library';
+import type { MpiHandle } from './library';
+import type { RequestCalls } from './request-calls';
 
 const enum State {
   /** Which of the two slots gets the next frame. */
@@ -28,24 +29,15 @@ export const memoryForReceives = (seats: number): SharedArrayBuffer => new Share
  * There are two, so that one can be posted again after the rank has answered. The caller holds the library's lock.
  */
 export class PostedReceives {
-  private readonly calls;
   private readonly state: Int32Array;
   private readonly slots: readonly Slot[];
-  private readonly flag = new Int32Array(new ArrayBuffer(4));
-  private readonly status = new Int32Array(new ArrayBuffer(64));
 
   constructor(
-    private readonly library: MpiLibrary,
+    private readonly calls: RequestCalls,
     private readonly communicator: MpiHandle,
     memory: SharedArrayBuffer,
     private readonly seat: number,
   ) {
-    this.calls = {
-      receive: library.bind('MPI_Irecv', 'P, int, H, int, int, H, P'),
-      test: library.bind('MPI_Test', 'P, P, P'),
-      peek: library.bind('MPI_Request_get_status', 'H, P, P'),
-      cancel: library.bind('MPI_Cancel', 'P'),
-    };
     this.state = new Int32Array(memory, seat * SEAT_BYTES, State.Bytes / 4);
     this.slots = [0, 1].map((index) => {
       const at = seat * SEAT_BYTES + State.Bytes + index * SLOT_BYTES;
@@ -65,7 +57,7 @@ export class PostedReceives {
   take(): Region | null {
     const { state } = this;
     const front = this.slots[state[State.Front]];
-    if (!this.ended(front)) return null;
+    if (!this.calls.finish(front.request)) return null;
     this.replenish();
     state[State.Front] ^= 1;
     state[State.Spent] = 1;
@@ -81,24 +73,18 @@ export class PostedReceives {
 
   /** Whether `take` would give a frame. */
   peek(): boolean {
-    this.calls.peek(this.library.handleIn(this.slots[this.state[State.Front]].request), this.flag, this.status);
-    return this.flag[0] !== 0;
+    return this.calls.hasEnded(this.slots[this.state[State.Front]].request);
   }
 
   /** Returns whether MPI has done with the memory, which it has not if a frame is on its way in. */
   close(): boolean {
     this.replenish();
     for (const { request } of this.slots) this.calls.cancel(request);
-    return this.slots.filter((slot) => !this.ended(slot)).length === 0;
+    return this.slots.filter(({ request }) => !this.calls.finish(request)).length === 0;
   }
 
   private post({ bytes, request }: Slot): void {
-    const { byte, anySource } = this.library;
+    const { byte, anySource } = this.calls.library;
     this.calls.receive(bytes, Frame.MaxBytes, byte, anySource, this.seat, this.communicator, request);
-  }
-
-  private ended({ request }: Slot): boolean {
-    this.calls.test(request, this.flag, this.status);
-    return this.flag[0] !== 0;
   }
 }

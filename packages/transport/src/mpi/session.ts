@@ -4,6 +4,7 @@ import { Inbox, INBOX_BYTES } from '../inbox';
 import type { ThreadNetwork } from '../thread-transport';
 import { MpiLibrary, THREAD_SERIALIZED, type Abi, type MpiHandle } from './library';
 import { PostedReceives, memoryForReceives } from './posted-receives';
+import { RequestCalls } from './request-calls';
 
 /** MPI cannot wake a thread, so a sleeping rank's mail is looked for: often at first, and less so as it stays quiet. */
 const MIN_WATCH_MS = 1;
@@ -94,7 +95,8 @@ export class MpiSession {
       (_, seat) => new Inbox(network.inboxes, seat * INBOX_BYTES).doorbell,
     );
     const mutex = new Mutex(lock, 0);
-    const incoming = doorbells.map((_, seat) => new PostedReceives(this.library, frames, receives, seat));
+    const calls = new RequestCalls(this.library);
+    const incoming = doorbells.map((_, seat) => new PostedReceives(calls, frames, receives, seat));
     for (const each of incoming) each.open();
     let quiet = 0;
     const look = (): void => {
